@@ -1,0 +1,51 @@
+//! Compiles `rules/catalog/` into a sorted table, so that a run parses only the entries it needs.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+#[path = "src/catalog/entry.rs"]
+mod entry;
+#[path = "src/catalog/file.rs"]
+mod file;
+#[path = "src/catalog/part.rs"]
+mod part;
+#[path = "src/plan/path.rs"]
+mod plan;
+
+fn sorted(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|item| Ok(item?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+fn compile() -> Result<(), Box<dyn Error>> {
+    let mut entries = BTreeMap::new();
+    for provider in sorted(Path::new("rules/catalog"))?.iter().filter(|path| path.is_dir()) {
+        let mut files = Vec::new();
+        for path in sorted(provider)?.iter().filter(|path| path.extension().is_some_and(|end| end == "toml")) {
+            files.push((path.display().to_string(), fs::read_to_string(path)?));
+        }
+        entries.extend(file::read(&files, |_| None)?);
+    }
+    // Offsets into one text, not one string each: the table then needs no relocation at start-up.
+    let (mut text, mut rows) = (String::new(), String::new());
+    for (name, entry) in &entries {
+        let start = text.len();
+        write!(text, "{name}{}", file::to_json(entry))?;
+        write!(rows, "[{start},{},{}],", start + name.len(), text.len())?;
+    }
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("catalog.txt"), text)?;
+    fs::write(out.join("catalog.rs"), format!("[{rows}]"))?;
+    Ok(())
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=rules/catalog");
+    if let Err(error) = compile() {
+        println!("cargo::error={}", error.to_string().replace('\n', " "));
+    }
+}

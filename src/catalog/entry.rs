@@ -1,0 +1,226 @@
+//! What the catalogue says of one type. `docs/catalog.md` explains every key.
+//!
+//! The build script compiles this file too, so it uses nothing from the rest of the crate.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::part::{Condition, Part, Path, Spelling};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Entry {
+    pub noun: String,
+    pub role: Option<Role>,
+    pub loses: Option<String>,
+    pub role_when: Vec<RoleWhen>,
+    pub recovery: Vec<Recovery>,
+    pub retained_when: Vec<Condition>,
+    pub delete_keeps: bool,
+    pub request_path: bool,
+
+    pub identity: Vec<Part>,
+    pub object: Option<String>,
+    pub also: Vec<Also>,
+    pub scope: Vec<Part>,
+    pub global: bool,
+    pub create: Option<SecondCreate>,
+    pub overwrites_when: Option<Condition>,
+    pub evidence: Option<Evidence>,
+    pub basis: Option<String>,
+    pub reserved: Option<Reserved>,
+    pub spelling: BTreeMap<Path, Spelling>,
+    pub synonyms: BTreeMap<Path, Vec<Vec<String>>>,
+    pub importable: Option<bool>,
+    pub import_id: Option<String>,
+    pub moves_from: Vec<String>,
+
+    pub guards: Vec<Guard>,
+    pub held_by: Vec<Path>,
+    pub parents: Vec<Link>,
+    pub yields_to: Vec<Link>,
+    pub authoritative: Option<String>,
+    pub outputs: Option<Outputs>,
+
+    pub lossy: Vec<Lossy>,
+    pub versions: Option<Versions>,
+    pub pins: Vec<Link>,
+    pub captures: Vec<Link>,
+    pub noise: Vec<Path>,
+    pub empty_ok: Vec<String>,
+    pub secret: Vec<String>,
+
+    pub unchecked: Option<String>,
+    /// Filled from the file's `[provider]` table, as is `checked`.
+    pub provider: Option<String>,
+    pub checked: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Store,
+    Buffer,
+    Critical,
+    Credential,
+    Service,
+    Ordinary,
+    Rule,
+    Routine,
+    Helper,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoleWhen {
+    pub when: Condition,
+    pub role: Role,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recovery {
+    #[serde(default)]
+    pub when: Condition,
+    pub says: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Also {
+    pub object: String,
+    pub identity: Vec<Part>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SecondCreate {
+    Overwrites,
+    Refused,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Evidence {
+    Observed,
+    Documented,
+    Inferred,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reserved {
+    #[serde(default)]
+    pub unless: Vec<Condition>,
+    pub says: String,
+    pub fix: Option<String>,
+    pub certain: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Guard {
+    pub when: Condition,
+    pub effect: Effect,
+    pub says: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Refuses,
+    Fails,
+    NeedsEmpty,
+    Preserves,
+}
+
+/// Joins this resource to others. The keys after `key` belong to one kind of link each.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    pub types: Vec<String>,
+    pub by: Vec<Part>,
+    pub key: Vec<Part>,
+    #[serde(default)]
+    pub when: Condition,
+    #[serde(default)]
+    pub inline: Vec<String>,
+    pub version: Option<Path>,
+    #[serde(default)]
+    pub floating: Vec<String>,
+    #[serde(default)]
+    pub only: Vec<Path>,
+    pub fix: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Outputs {
+    pub same: Vec<String>,
+    pub fresh: Vec<String>,
+    pub follow: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Lossy {
+    pub path: Path,
+    pub change: LossyChange,
+    pub says: String,
+    #[serde(default)]
+    pub unlimited: Vec<i64>,
+    #[serde(default)]
+    pub off: Vec<String>,
+    pub each: Option<Path>,
+    pub key: Option<Path>,
+    #[serde(default)]
+    pub only: Condition,
+    #[serde(default)]
+    pub on_create: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LossyChange {
+    Lowered,
+    Disabled,
+    Removed,
+    Changed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Versions {
+    pub publish: Path,
+    pub version: Path,
+    pub covers: Vec<Path>,
+    #[serde(default)]
+    pub needs: Vec<Path>,
+}
+
+impl Entry {
+    /// Checks what the types alone cannot: keys that need one another.
+    pub fn validate(&self) -> Result<(), &'static str> {
+        use Role::{Buffer, Credential, Critical, Service, Store};
+        let hurts = |role| matches!(role, Store | Buffer | Critical | Credential | Service);
+        let mut roles = self.role.into_iter().chain(self.role_when.iter().map(|case| case.role));
+        let links = || [&self.parents, &self.yields_to, &self.pins, &self.captures].into_iter().flatten();
+        let named = !self.identity.is_empty() || !self.also.is_empty();
+        let sourced = matches!(self.evidence, Some(Evidence::Observed | Evidence::Documented));
+        let faults = [
+            (self.noun.is_empty() || self.role.is_none(), "needs `noun` and `role`"),
+            (self.loses.is_none() && roles.any(hurts), "needs `loses` for its role"),
+            (named != self.create.is_some(), "needs `identity` and `create` together"),
+            (self.create.is_some() && self.evidence.is_none(), "needs `evidence` for `create`"),
+            (sourced && self.basis.is_none(), "needs `basis` for its `evidence`"),
+            (self.reserved.is_some() && !named, "needs `identity` for `reserved`"),
+            (
+                links().any(|link| link.by.is_empty() || link.by.len() != link.key.len()),
+                "has a link whose `by` and `key` are empty or differ in length",
+            ),
+            (self.pins.iter().any(|link| link.version.is_none()), "needs `version` in `pins`"),
+        ];
+        faults.into_iter().find(|(faulty, _)| *faulty).map_or(Ok(()), |(_, fault)| Err(fault))
+    }
+}

@@ -1,0 +1,144 @@
+//! Reads catalogue files: expands families and checks each entry.
+//!
+//! The build script compiles this file too, so built-in and user entries obey one grammar.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use toml::{Spanned, Table, Value};
+
+use super::entry::Entry;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{file}:{line}: {message}")]
+pub struct FileError {
+    pub file: String,
+    pub line: usize,
+    pub message: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    provider: Option<Provider>,
+    #[serde(default)]
+    family: BTreeMap<String, Table>,
+    #[serde(default, rename = "type")]
+    types: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, Value>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Provider {
+    name: String,
+    source: Option<String>,
+    checked: Option<String>,
+    #[serde(default)]
+    scope: Vec<String>,
+}
+
+impl Provider {
+    fn defaults(&self) -> Table {
+        let mut table = Table::new();
+        table.insert("provider".into(), self.source.as_ref().unwrap_or(&self.name).as_str().into());
+        table.insert("scope".into(), self.scope.clone().into());
+        table.extend(self.checked.as_deref().map(|version| ("checked".to_owned(), version.into())));
+        table
+    }
+}
+
+/// Reads `(name, text)` files that share their families and `[provider]` table.
+///
+/// `known` gives the entry that a type already has; the file's keys are laid over it.
+pub fn read(
+    files: &[(String, String)],
+    known: impl Fn(&str) -> Option<Entry>,
+) -> Result<BTreeMap<String, Entry>, FileError> {
+    let error = |index: usize, offset: usize, message: String| {
+        let (file, text) = &files[index];
+        let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+        FileError { file: file.clone(), line, message }
+    };
+    let mut parsed = Vec::new();
+    for (index, (_, text)) in files.iter().enumerate() {
+        let file: File = toml::from_str(text)
+            .map_err(|e| error(index, e.span().map_or(0, |span| span.start), e.message().to_owned()))?;
+        parsed.push(file);
+    }
+    let defaults = parsed.iter().find_map(|file| file.provider.as_ref()).map(Provider::defaults).unwrap_or_default();
+    let families: BTreeMap<_, _> = parsed.iter().flat_map(|file| &file.family).collect();
+
+    let mut entries = BTreeMap::new();
+    for (index, file) in parsed.iter().enumerate() {
+        for (name, keys) in &file.types {
+            let fault = |at: &Spanned<String>, message: &str| {
+                error(index, at.span().start, format!("`{}`: {}", name.get_ref(), message.trim_end()))
+            };
+            let mut table =
+                known(name.get_ref()).and_then(|entry| Table::try_from(entry).ok()).unwrap_or_else(|| defaults.clone());
+            if let Some((key, family)) = keys.get_key_value("family") {
+                let found = family.as_str().and_then(|family| families.get(&family.to_owned()));
+                let found = found.ok_or_else(|| fault(key, "there is no such family"))?;
+                let with = keys.get("with").and_then(Value::as_table).cloned().unwrap_or_default();
+                table.extend(found.iter().map(|(key, value)| (key.clone(), fill(value, &with))));
+            }
+            for (key, value) in keys.iter().filter(|(key, _)| !matches!(key.get_ref().as_str(), "family" | "with")) {
+                // One key at a time, so that the error can name its line.
+                let alone = Table::from_iter([(key.get_ref().clone(), value.clone())]);
+                alone.clone().try_into::<Entry>().map_err(|e| fault(key, e.message()))?;
+                table.extend(alone);
+            }
+            let entry: Entry = table.try_into().map_err(|e| fault(name, e.message()))?;
+            entry.validate().map_err(|message| fault(name, message))?;
+            if entries.insert(name.get_ref().clone(), entry).is_some() {
+                return Err(fault(name, "is defined twice"));
+            }
+        }
+    }
+    Ok(entries)
+}
+
+/// Replaces each `{name}` in a family's value.
+fn fill(value: &Value, with: &Table) -> Value {
+    let text = |text: &str| {
+        with.iter().fold(text.to_owned(), |text, (name, value)| match value.as_str() {
+            Some(value) => text.replace(&format!("{{{name}}}"), value),
+            None => text,
+        })
+    };
+    let spliced = |item: &Value| with.get(item.as_str()?.strip_prefix('{')?.strip_suffix('}')?)?.as_array().cloned();
+    match value {
+        Value::String(string) => text(string).into(),
+        Value::Array(items) => Value::Array(
+            items.iter().flat_map(|item| spliced(item).unwrap_or_else(|| vec![fill(item, with)])).collect(),
+        ),
+        Value::Table(table) => Value::Table(table.iter().map(|(key, value)| (text(key), fill(value, with))).collect()),
+        other => other.clone(),
+    }
+}
+
+/// An entry as JSON, without the keys that say nothing.
+pub fn to_json(entry: &Entry) -> serde_json::Value {
+    use serde_json::Value::{Array, Bool, Null, Object};
+    fn prune(value: &mut serde_json::Value) {
+        match value {
+            Array(items) => items.iter_mut().for_each(prune),
+            Object(map) => {
+                map.retain(|_, value| match value {
+                    Null => false,
+                    Array(items) => !items.is_empty(),
+                    Object(map) => !map.is_empty(),
+                    _ => true,
+                });
+                map.values_mut().for_each(prune);
+            }
+            _ => {}
+        }
+    }
+    let mut json = serde_json::to_value(entry).unwrap_or_default();
+    prune(&mut json);
+    if let Object(map) = &mut json {
+        map.retain(|key, value| *value != Bool(false) || key == "importable");
+    }
+    json
+}

@@ -1,0 +1,90 @@
+//! What is true of each resource type: the built-in entries, and the user's over them.
+
+mod entry;
+mod file;
+mod part;
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+pub use entry::{Effect, Entry, Evidence, Guard, Link, Lossy, LossyChange, Role, SecondCreate};
+pub use file::{FileError, to_json};
+pub use part::{Condition, Part, Spelling, Wanted};
+
+/// Each type's name followed by its entry as JSON, in order of name.
+const TEXT: &str = include_str!(concat!(env!("OUT_DIR"), "/catalog.txt"));
+/// Where in `TEXT` a name starts, where its entry starts, and where that ends.
+const ROWS: &[[usize; 3]] = &include!(concat!(env!("OUT_DIR"), "/catalog.rs"));
+
+/// Built-in entries are parsed when first asked for, so their number costs nothing at start-up.
+#[derive(Debug)]
+pub struct Catalog {
+    built_in: Vec<OnceLock<Option<Box<Entry>>>>,
+    user: BTreeMap<String, Entry>,
+}
+
+impl Default for Catalog {
+    fn default() -> Self {
+        Self { built_in: ROWS.iter().map(|_| OnceLock::new()).collect(), user: BTreeMap::new() }
+    }
+}
+
+impl Catalog {
+    /// Lays a user's file over what is known so far. `name` is only for errors.
+    pub fn extend(&mut self, name: &str, text: &str) -> Result<(), FileError> {
+        let entries = file::read(&[(name.to_owned(), text.to_owned())], |name| self.get(name).cloned())?;
+        self.user.extend(entries);
+        Ok(())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Entry> {
+        self.user.get(name).or_else(|| {
+            let row = ROWS.binary_search_by(|[start, middle, _]| TEXT[*start..*middle].cmp(name)).ok()?;
+            let [_, middle, end] = ROWS[row];
+            self.built_in[row].get_or_init(|| serde_json::from_str(&TEXT[middle..end]).ok()).as_deref()
+        })
+    }
+
+    /// Every type's name, sorted.
+    pub fn names(&self) -> Vec<&str> {
+        let built_in = ROWS.iter().map(|[start, middle, _]| &TEXT[*start..*middle]);
+        let mut names: Vec<_> = built_in.chain(self.user.keys().map(String::as_str)).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The name that a type shares with its twins.
+    pub fn object_of<'a>(&'a self, name: &'a str) -> &'a str {
+        self.get(name).and_then(|entry| entry.object.as_deref()).unwrap_or(name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_entry_loads() {
+        let catalog = Catalog::default();
+        for name in catalog.names() {
+            assert_eq!(catalog.get(name).map(Entry::validate), Some(Ok(())), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_user_key_replaces_only_that_key() {
+        let mut catalog = Catalog::default();
+        catalog.extend("mine.toml", "[type.local_file]\nrole = 'store'\nloses = 'the ledger'").unwrap();
+        let entry = catalog.get("local_file").unwrap();
+        assert_eq!(entry.role, Some(Role::Store));
+        assert_eq!(entry.create, Some(SecondCreate::Overwrites));
+    }
+
+    #[test]
+    fn an_error_names_its_line() {
+        let text = "[type.a]\nnoun = 'a'\n\nidentity = ['name:dsn']\n";
+        let error = Catalog::default().extend("mine.toml", text).unwrap_err().to_string();
+        assert!(error.starts_with("mine.toml:4: `a`: in `name:dsn`: unknown variant `dsn`"), "{error}");
+    }
+}

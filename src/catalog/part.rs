@@ -1,0 +1,78 @@
+//! The small languages inside catalogue entries: parts and conditions.
+//!
+//! The build script compiles this file too. Judging them against values is in `facts`.
+
+use std::collections::BTreeMap;
+
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+pub use crate::plan::Path;
+
+/// A way in which different texts name the same thing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spelling {
+    Fold,
+    Dns,
+    Path,
+    Slashes,
+    Tail,
+    Json,
+    Protocol,
+}
+
+/// `PATH[:SPELLING][?|=DEFAULT]`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Part {
+    pub path: Path,
+    pub spelling: Option<Spelling>,
+    /// What an absent value counts as. An optional part has the empty default.
+    pub default: Option<String>,
+    text: String,
+}
+
+impl TryFrom<String> for Part {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        // A quoted key may hold any of the marks, so look for them after the last bracket.
+        let (head, tail) = text.split_at(text.rfind(']').map_or(0, |at| at + 1));
+        let (tail, default) = match tail.split_once('=') {
+            Some((tail, default)) => (tail, Some(default.to_owned())),
+            None => tail.strip_suffix('?').map_or((tail, None), |tail| (tail, Some(String::new()))),
+        };
+        let (tail, spelling) = tail.split_once(':').map_or((tail, None), |(tail, name)| (tail, Some(name)));
+        let spelling = spelling
+            .map(|name| Spelling::deserialize(name.into_deserializer()))
+            .transpose()
+            .map_err(|error: serde::de::value::Error| format!("in `{text}`: {error}"))?;
+        let path = format!("{head}{tail}").parse::<Path>().map_err(|error| error.to_string())?;
+        Ok(Self { path, spelling, default, text })
+    }
+}
+
+impl From<Part> for String {
+    fn from(part: Part) -> Self {
+        part.text
+    }
+}
+
+/// Paths and what they must all hold. The empty condition is true.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Condition(pub BTreeMap<Path, Wanted>);
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected a boolean, a whole number, text, a list of those or { not = ... }")]
+pub enum Wanted {
+    Bool(bool),
+    Number(i64),
+    /// A literal, `<set>` or `<unset>`.
+    Text(String),
+    Any(Vec<Wanted>),
+    Not {
+        not: Box<Wanted>,
+    },
+}

@@ -1,0 +1,5 @@
+//! The neutral model of a plan.
+
+mod path;
+
+pub use path::Path;
