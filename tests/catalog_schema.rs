@@ -1,0 +1,274 @@
+//! Checks every type and attribute path of the catalogue against the providers' real schemas.
+//!
+//! `lab/schemas` writes the extracts in `tests/schemas/`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+type Catalog = BTreeMap<String, Value>;
+
+/// One step of a path: a quoted key, an index or a name.
+static STEP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|[^.\[]+"#).unwrap());
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{([^}]*)\}").unwrap());
+
+/// The attribute paths of one type as its extract spells them, with all their beginnings.
+struct Shape(BTreeSet<String>);
+
+impl Shape {
+    fn read(paths: &str) -> Self {
+        let beginnings = |path: &str| {
+            let path = format!(".{path}");
+            let ends = path.match_indices(['.', '[', '{', '*']).map(|(at, _)| at).chain([path.len()]);
+            ends.map(|end| path[..end].to_owned()).collect::<Vec<_>>()
+        };
+        Self(paths.split_whitespace().flat_map(beginnings).collect())
+    }
+
+    fn has(&self, path: &str) -> bool {
+        let mut at = String::new();
+        for step in STEP.find_iter(path).map(|step| step.as_str()) {
+            if self.0.contains(&format!("{at}*")) {
+                return true;
+            }
+            if step.starts_with('[') && !step.starts_with("[\"") {
+                at.push_str("[]");
+            } else if self.0.contains(&format!("{at}{{}}")) {
+                at.push_str("{}");
+            } else {
+                at = format!("{at}.{}", step.trim_matches(['[', '"', ']']));
+            }
+            if !self.0.contains(&at) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+struct Extract {
+    version: String,
+    /// By type. The provider's own settings are under `provider`.
+    shapes: BTreeMap<String, Shape>,
+}
+
+/// The extracts by provider name.
+struct Schemas(BTreeMap<String, Extract>);
+
+impl Schemas {
+    fn load() -> Self {
+        let read = |file: std::io::Result<fs::DirEntry>| {
+            let path = file.unwrap().path();
+            let text = fs::read_to_string(&path).unwrap();
+            let lines = text.lines().filter(|line| !line.starts_with('#'));
+            let mut rows: BTreeMap<_, _> = lines.map(|line| line.split_once(' ').unwrap_or((line, ""))).collect();
+            let version = rows.remove("version").unwrap().to_owned();
+            let shapes = rows.into_iter().map(|(name, paths)| (name.to_owned(), Shape::read(paths))).collect();
+            (path.file_stem().unwrap().to_str().unwrap().to_owned(), Extract { version, shapes })
+        };
+        Self(fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/schemas")).unwrap().map(read).collect())
+    }
+
+    fn shape(&self, name: &str) -> Option<&Shape> {
+        self.0.values().find_map(|extract| extract.shapes.get(name))
+    }
+}
+
+fn catalog() -> Catalog {
+    let output = Command::new(env!("CARGO_BIN_EXE_planlint")).args(["catalog", "--format", "json"]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let entries: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(!entries.is_empty());
+    entries.into_iter().map(|entry| (entry["type"].as_str().unwrap().to_owned(), entry)).collect()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A text itself, the texts in a list, or the keys of a table such as a condition.
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(table) => table.keys().map(String::as_str).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The paths of a list of parts, without their spellings and defaults.
+fn parts(value: &Value) -> Vec<&str> {
+    fn path(part: &str) -> &str {
+        let start = part.rfind(']').unwrap_or(0);
+        part[start..].find([':', '?', '=']).map_or(part, |end| &part[..start + end])
+    }
+    texts(value).into_iter().map(path).collect()
+}
+
+fn links(entry: &Value) -> impl Iterator<Item = &Value> {
+    ["parents", "yields-to", "pins", "captures"].into_iter().flat_map(|key| items(&entry[key]))
+}
+
+fn lossy_paths(lossy: &Value) -> Vec<String> {
+    let path = lossy["path"].as_str().unwrap();
+    let element = lossy["each"].as_str().map(|each| format!("{each}[*]."));
+    let keyed = element.clone().unwrap_or_else(|| format!("{path}[*]."));
+    let judged = texts(&lossy["only"]).into_iter().chain([path]);
+    let judged = judged.map(|path| format!("{}{path}", element.as_deref().unwrap_or("")));
+    judged.chain(texts(&lossy["key"]).into_iter().map(|key| format!("{keyed}{key}"))).collect()
+}
+
+/// Every path that an entry names on its own type, apart from its scope.
+fn own_paths(entry: &Value) -> BTreeSet<String> {
+    let keys = ["retained-when", "overwrites-when", "spelling", "synonyms", "held-by", "noise", "empty-ok", "secret"];
+    let outputs = &entry["outputs"];
+    let mut plain = Vec::from(keys.map(|key| &entry[key]));
+    plain.extend([&entry["reserved"]["unless"], &outputs["same"], &outputs["fresh"], &outputs["follow"]]);
+    plain.extend(
+        [&outputs["follow"], &entry["versions"]].into_iter().filter_map(Value::as_object).flat_map(|t| t.values()),
+    );
+    plain.extend(
+        ["role-when", "recovery", "guards"].iter().flat_map(|key| items(&entry[key])).map(|case| &case["when"]),
+    );
+    plain.extend(links(entry).flat_map(|link| [&link["when"], &link["version"]]));
+
+    let mut paths: Vec<_> = plain.into_iter().flat_map(texts).filter(|path| *path != "*").collect();
+    paths.extend(items(&entry["also"]).iter().chain([entry]).flat_map(|named| parts(&named["identity"])));
+    paths.extend(links(entry).flat_map(|link| parts(&link["by"])));
+    let import_id = entry["import-id"].as_str().unwrap_or("");
+    paths.extend(PLACEHOLDER.captures_iter(import_id).map(|found| found.extract::<1>().1[0]));
+    paths.into_iter().map(str::to_owned).chain(items(&entry["lossy"]).iter().flat_map(lossy_paths)).collect()
+}
+
+/// Every target needs the link's `key`. One of them is enough for each of `inline` and `only`.
+fn link_misses(link: &Value, catalog: &Catalog, schemas: &Schemas) -> Vec<String> {
+    let types = texts(&link["types"]);
+    let lacks = |name: &str, path: &str| {
+        let excused = catalog.get(name).is_some_and(|target| target["unchecked"].is_string());
+        !excused && !schemas.shape(name).is_some_and(|shape| shape.has(path))
+    };
+    let mut misses = Vec::new();
+    for path in parts(&link["key"]) {
+        misses.extend(types.iter().filter(|name| lacks(name, path)).map(|name| format!("no `{path}` on {name}")));
+    }
+    let paths = [&link["inline"], &link["only"]].into_iter().flat_map(texts);
+    let absent = paths.filter(|path| types.iter().all(|name| lacks(name, path)));
+    misses.extend(absent.map(|path| format!("no `{path}` on {}", types.join(" or "))));
+    misses
+}
+
+/// What an entry names that its provider's schema lacks.
+fn misses(entry: &Value, catalog: &Catalog, schemas: &Schemas) -> Vec<String> {
+    let excused = entry["unchecked"].is_string();
+    let provider = entry["provider"].as_str().and_then(|source| source.rsplit('/').next()).unwrap_or("");
+    let Some(checked) = entry["checked"].as_str() else {
+        return Vec::from_iter((!excused).then(|| "needs `unchecked`, as its provider has no `checked`".to_owned()));
+    };
+    let Some(extract) = schemas.0.get(provider).filter(|extract| extract.version == checked) else {
+        return vec![format!("no extract of {provider} {checked}")];
+    };
+    if excused {
+        return Vec::new();
+    }
+    let Some(shape) = extract.shapes.get(entry["type"].as_str().unwrap()) else {
+        return vec!["no such type".to_owned()];
+    };
+    let scope = parts(&entry["scope"]).into_iter().filter(|path| !extract.shapes["provider"].has(path));
+    let paths = own_paths(entry).into_iter().chain(scope.map(str::to_owned));
+    let own = paths.filter(|path| !shape.has(path)).map(|path| format!("no `{path}`"));
+    own.chain(links(entry).flat_map(|link| link_misses(link, catalog, schemas))).collect()
+}
+
+/// Where an entry disagrees with the other entries that it names.
+fn loose_ends(entry: &Value, catalog: &Catalog) -> Vec<String> {
+    let twins =
+        || items(&entry["also"]).iter().chain([entry]).filter_map(|twin| Some((twin["object"].as_str()?, twin)));
+    let named = links(entry).map(|link| &link["types"]).chain([&entry["moves-from"]]).flat_map(texts);
+    let absent = named.chain(twins().map(|(object, _)| object)).filter(|name| !catalog.contains_key(*name));
+    let mut faults: Vec<_> = absent.map(|name| format!("{name} is not in the catalogue")).collect();
+    for (object, twin) in twins() {
+        let Some(other) = catalog.get(object) else { continue };
+        if items(&twin["identity"]).len() != items(&other["identity"]).len() {
+            faults.push(format!("its identity does not line up with that of {object}"));
+        }
+        if other["object"].as_str().is_some_and(|further| further != object) {
+            faults.push(format!("{object} is itself a twin of another type"));
+        }
+    }
+    faults
+}
+
+fn assert_none(catalog: &Catalog, advice: &str, faults: impl Fn(&Value) -> Vec<String>) {
+    let lines = catalog.iter().flat_map(|(name, entry)| faults(entry).into_iter().map(move |f| format!("{name}: {f}")));
+    let lines: Vec<_> = lines.collect();
+    assert!(lines.is_empty(), "{}\n{advice}", lines.join("\n"));
+}
+
+#[test]
+fn every_type_and_path_is_in_its_providers_schema() {
+    let (catalog, schemas) = (catalog(), Schemas::load());
+    assert_none(&catalog, "If the spelling is right, run `lab/schemas PROVIDER`.", |entry| {
+        misses(entry, &catalog, &schemas)
+    });
+}
+
+#[test]
+fn links_and_twins_name_entries_that_fit() {
+    let catalog = catalog();
+    assert_none(&catalog, "See docs/catalog.md.", |entry| loose_ends(entry, &catalog));
+}
+
+#[test]
+fn a_path_must_follow_the_shape_of_the_value() {
+    let shape = Shape::read("name rule[].days tags{} input* timeouts.create");
+    for path in ["name", "rule", "rule[0].days", "rule[*].days", r#"tags["a.b"]"#, "input.a[0]", "timeouts.create"] {
+        assert!(shape.has(path), "{path}");
+    }
+    for path in ["nam", "name[0]", "rule.days", "rule[0].day", "days", "tags[0]", "tags.a.b", "timeouts[0].create"] {
+        assert!(!shape.has(path), "{path}");
+    }
+}
+
+#[test]
+fn a_misspelt_path_is_found_under_every_key() {
+    let (catalog, schemas) = (catalog(), Schemas::load());
+    let link = |key: &str, value: Value| {
+        let mut link = json!({ "types": ["local_file"], "by": ["filename"], "key": ["filename"] });
+        link[key] = value;
+        json!([link])
+    };
+    let cases = [
+        ("identity", json!(["oops:fold=x"])),
+        ("scope", json!(["oops?"])),
+        ("also", json!([{ "object": "local_file", "identity": ["oops"] }])),
+        ("retained-when", json!([{ "oops": true }])),
+        ("reserved", json!({ "unless": [{ "oops": 0 }] })),
+        ("guards", json!([{ "when": { "oops": true } }])),
+        ("import-id", json!("{filename}/{oops}")),
+        ("outputs", json!({ "follow": { "*": ["oops"] } })),
+        ("lossy", json!([{ "path": "oops" }])),
+        ("versions", json!({ "covers": ["oops"] })),
+        ("parents", link("by", json!(["oops"]))),
+        ("parents", link("key", json!(["oops"]))),
+        ("yields-to", link("inline", json!(["oops"]))),
+        ("pins", link("version", json!("oops"))),
+        ("captures", link("only", json!(["oops"]))),
+    ];
+    for (key, value) in cases {
+        let mut entry = catalog["local_file"].clone();
+        entry[key] = value;
+        let found = misses(&entry, &catalog, &schemas);
+        assert!(matches!(&found[..], [miss] if miss.contains("`oops`")), "{key}: {found:?}");
+    }
+}
+
+#[test]
+fn a_twin_must_exist_and_line_up() {
+    let catalog = catalog();
+    assert_eq!(loose_ends(&json!({ "object": "local_fil" }), &catalog).len(), 1);
+    assert_eq!(loose_ends(&json!({ "object": "local_file", "identity": ["a", "b"] }), &catalog).len(), 1);
+}
