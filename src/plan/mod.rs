@@ -1,5 +1,75 @@
-//! The neutral model of a plan.
+//! The neutral model of a plan. Every reader produces it, and nothing later knows a producer's format.
 
+mod address;
+mod lazy;
 mod path;
+mod resource;
+mod schema;
+mod value;
+mod wiring;
 
-pub use path::Path;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+pub use address::{Address, Segment};
+pub use lazy::Lazy;
+pub use path::{Path, Step};
+pub use resource::{Action, Disposal, Link, Mode, Order, Position, ProviderChange, Reason, Resource, Safeguards};
+pub use schema::{Schema, TypeSchema};
+pub use value::{Map, Value};
+pub use wiring::{Block, Lifecycle, Module, Reference, Target, Wiring};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tool {
+    #[default]
+    Terraform,
+    OpenTofu,
+    Pulumi,
+    CloudFormation,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Terraform => "terraform",
+            Self::OpenTofu => "opentofu",
+            Self::Pulumi => "pulumi",
+            Self::CloudFormation => "cloudformation",
+        }
+    }
+
+    /// Whether plain deletes wait for every create. Otherwise the two race.
+    pub fn deletes_last(self) -> bool {
+        matches!(self, Self::Pulumi | Self::CloudFormation)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub tool: Tool,
+    /// Changed and unchanged resources. An address and `deposed` together are unique.
+    pub resources: Vec<Resource>,
+    /// Changes made outside the tool: `before` is the last known state and `after` what was found.
+    pub drift: Vec<Resource>,
+    /// What the plan does not cover.
+    pub gaps: Vec<Gap>,
+    /// Things to tell the user once, such as a flag that would let planlint see more.
+    pub notices: Vec<String>,
+    pub wiring: Lazy<Wiring>,
+    /// Secrets that the plan holds outside its resources, in variables and outputs.
+    pub secrets: Lazy<Vec<Value>>,
+    /// Set when a lazily read part proves unreadable. The plan's findings are then worthless.
+    pub damage: Arc<OnceLock<String>>,
+}
+
+/// A part of the apply that the plan does not show.
+#[derive(Debug, Clone)]
+pub struct Gap {
+    /// False where the user chose the gap, as with a targeted plan.
+    pub blocks: bool,
+    pub message: String,
+    pub help: String,
+}
+
+/// A provider's settings, such as its region, by the key that resources name it with.
+pub type Providers = BTreeMap<String, Value>;

@@ -1,0 +1,70 @@
+//! The command line: one file per command, and one per group of flags that commands share.
+
+mod catalog;
+mod check;
+mod inputs;
+mod outputs;
+mod settings;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::outcome::Verdict;
+
+/// Says what an infrastructure plan will really do, and blocks the dangerous ones.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 passed, 1 blocked, 2 could not check.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check plans and report what will happen
+    Check(check::Args),
+    /// Show what planlint knows about resource types
+    Catalog(catalog::Args),
+}
+
+/// Each stage has its own error type. All end the same way: a message on stderr and exit 2.
+type Error = Box<dyn std::error::Error + Send + Sync>;
+/// The process's exit status.
+type Status = Result<u8, Error>;
+
+/// Runs planlint with these arguments, the first of which is the program's name.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let status = match Cli::try_parse_from(args) {
+        Ok(Cli { command }) => match command {
+            Command::Check(args) => check::run(&args),
+            Command::Catalog(args) => catalog::run(&args),
+        },
+        Err(usage) => {
+            let _ = usage.print();
+            Ok(if usage.use_stderr() { Verdict::Error.exit_code() } else { 0 })
+        }
+    };
+    ExitCode::from(status.unwrap_or_else(|error| {
+        warn(&format!("error: {error}"));
+        Verdict::Error.exit_code()
+    }))
+}
+
+/// Writes to stdout. A reader that has gone, as `head` does, is no error: the verdict must stand.
+fn print(text: &str) -> Result<(), Error> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write the report: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line to stderr. Unlike `eprintln!`, it does not panic if that is closed.
+fn warn(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

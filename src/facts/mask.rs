@@ -1,0 +1,183 @@
+//! The one way from a plan's value to text.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use regex::Regex;
+
+use super::secret_names::{has_secret_shape, is_content, is_credential, is_name};
+use crate::catalog::Catalog;
+use crate::plan::{Action, Path, Plan, Resource, Schema, Segment, Step, Value};
+
+pub const HIDDEN: &str = "(sensitive)";
+
+/// A shorter secret turns up inside other values by chance, so it hides only a value equal to it.
+const SHORTEST_INSIDE: usize = 4;
+/// Addresses and sentences are full of ordinary words, so only a longer secret is cut out of them.
+const SHORTEST_IN_PROSE: usize = 8;
+const LONGEST_SHOWN: usize = 100;
+
+/// Decides what may be printed. The plan's secrets are gathered when the first text is asked for.
+pub struct Mask<'a> {
+    plan: &'a Plan,
+    catalog: &'a Catalog,
+    schema: &'a Schema,
+    patterns: &'a [Regex],
+    known: OnceLock<Known>,
+}
+
+struct Known {
+    short: Vec<String>,
+    /// `None` only if there are more secrets than an automaton can hold. Everything is then hidden.
+    long: Option<AhoCorasick>,
+}
+
+impl<'a> Mask<'a> {
+    pub fn new(plan: &'a Plan, catalog: &'a Catalog, schema: &'a Schema, patterns: &'a [Regex]) -> Self {
+        Self { plan, catalog, schema, patterns, known: OnceLock::new() }
+    }
+
+    fn known(&self) -> &Known {
+        self.known.get_or_init(|| {
+            let mut secrets = Vec::new();
+            for value in self.plan.secrets.iter() {
+                gather(value, true, &mut secrets);
+            }
+            for resource in self.plan.resources.iter().chain(&self.plan.drift) {
+                let changes = resource.deletes() || resource.action == Action::Update;
+                if resource.marks_secrets || changes {
+                    let after = (resource.action != Action::Keep).then(|| &*resource.after);
+                    for (name, value) in std::iter::once(&*resource.before).chain(after).flat_map(Value::entries) {
+                        let secret = matches!(value, Value::String(text) if text.len() >= SHORTEST_IN_PROSE)
+                            && (is_credential(name) || self.declared_secret(resource, &Path::attribute(name)));
+                        gather(value, secret, &mut secrets);
+                    }
+                }
+            }
+            secrets.sort_unstable();
+            secrets.dedup();
+            let (short, long): (Vec<_>, Vec<_>) = secrets.into_iter().partition(|text| text.len() < SHORTEST_INSIDE);
+            // Building a DFA would cost more than all the searches of one run.
+            let long = AhoCorasick::builder()
+                .kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA))
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(long.iter().map(|text| &text[..text.floor_char_boundary(200)]));
+            Known { short: short.into_iter().map(str::to_owned).collect(), long: long.ok() }
+        })
+    }
+
+    /// Whether the catalogue or the provider's schema calls the attribute, or a part of it, secret.
+    fn declared_secret(&self, resource: &Resource, path: &Path) -> bool {
+        let listed = |entry: &crate::catalog::Entry| {
+            entry.secret.iter().any(|secret| secret.parse::<Path>().is_ok_and(|secret| secret.overlaps(path)))
+        };
+        let mut node = self.schema.types.get(&resource.type_name);
+        for step in &path.0 {
+            if let (Step::Key(key), Some(parent)) = (step, node.filter(|node| !node.sensitive)) {
+                node = parent.attributes.get(key).or(node.filter(|_| parent.is_map));
+            }
+        }
+        node.is_some_and(|node| node.sensitive) || self.catalog.get(&resource.type_name).is_some_and(listed)
+    }
+
+    /// Whether nothing at this path may be printed, whatever it holds.
+    pub fn hides_attribute(&self, resource: &Resource, path: &Path) -> bool {
+        let mut keys = path.0.iter().filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
+        // A block such as `metadata` is content as a whole, but the `name` inside it is not.
+        let in_block = matches!(&path.0[..], [_, Step::Index(_), Step::Key(key)] if is_name(key));
+        keys.any(|key| is_credential(key) || !in_block && is_content(key)) || self.declared_secret(resource, path)
+    }
+
+    /// Whether the text holds a secret of this plan, matches one of the user's patterns, or looks like a secret.
+    pub fn hides_text(&self, text: &str) -> bool {
+        let known = self.known();
+        known.short.iter().any(|secret| secret == text)
+            || known.long.as_ref().is_none_or(|long| long.is_match(text))
+            || self.patterns.iter().any(|pattern| pattern.is_match(text))
+            || has_secret_shape(text)
+    }
+
+    /// Cuts known secrets and the user's patterns out of a sentence or a line of source.
+    pub fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let Some(long) = &self.known().long else { return HIDDEN.into() };
+        let mut text = Cow::Borrowed(text);
+        let found: Vec<_> = long.find_iter(&*text).filter(|found| found.len() >= SHORTEST_IN_PROSE).collect();
+        for found in found.iter().rev() {
+            text.to_mut().replace_range(found.range(), HIDDEN);
+        }
+        for pattern in self.patterns {
+            if let Cow::Owned(replaced) = pattern.replace_all(&text, HIDDEN) {
+                text = Cow::Owned(replaced);
+            }
+        }
+        text
+    }
+
+    /// An address with secrets cut out of its keys. The names in it come from the code and stay.
+    pub fn address<'t>(&self, address: &'t str) -> Cow<'t, str> {
+        let (segments, rest) = Segment::scan(address);
+        if !rest.is_empty() {
+            return self.scrub(address);
+        }
+        if !address.contains('"') {
+            return address.into();
+        }
+        let masked = |segment: &Segment| format!("{}{}", segment.name, self.scrub(segment.key));
+        segments.iter().map(masked).collect::<Vec<_>>().join(".").into()
+    }
+
+    /// A path as text. The keys of a secret map are secret too, so it may stop at the attribute.
+    pub fn path(&self, resource: &Resource, path: &Path) -> String {
+        let secret = resource.before.at(path).has_secret() || resource.after.at(path).has_secret();
+        if secret { path.root().to_owned() } else { self.scrub(&path.to_string()).into_owned() }
+    }
+
+    /// A value found at `path` of this resource, as HCL would write it, or the word for why it is not shown.
+    pub fn show(&self, resource: &Resource, path: &Path, value: &Value) -> String {
+        match value {
+            Value::Null => "null".into(),
+            Value::Unknown => "(known after apply)".into(),
+            Value::Unshown => "(not in the plan)".into(),
+            Value::Secret(_) => HIDDEN.into(),
+            Value::Bool(flag) => flag.to_string(),
+            Value::List(items) if items.is_empty() => "[]".into(),
+            Value::String(text) if text.is_empty() => "\"\"".into(),
+            _ if self.hides_attribute(resource, path) || value.has_secret() => HIDDEN.into(),
+            Value::Number(number) => number.to_string(),
+            Value::String(text) if self.hides_text(text) => HIDDEN.into(),
+            // A document can hold anything, and its start would explain nothing.
+            Value::String(text) if text.contains('\n') || text.trim_start().starts_with(['{', '[']) => {
+                "(a document)".into()
+            }
+            Value::String(text) => {
+                let end = text.floor_char_boundary(LONGEST_SHOWN);
+                format!("\"{}{}\"", &text[..end], if end < text.len() { "…" } else { "" })
+            }
+            Value::List(items) => {
+                let mut shown: Vec<_> = items.iter().take(4).map(|item| self.show(resource, path, item)).collect();
+                shown.extend((items.len() > 4).then(|| format!("… {} more", items.len() - 4)));
+                format!("[{}]", shown.join(", "))
+            }
+            Value::Map(_) => "{…}".into(),
+        }
+    }
+
+    pub fn before(&self, resource: &Resource, path: &Path) -> String {
+        self.show(resource, path, resource.before.at(path))
+    }
+
+    pub fn after(&self, resource: &Resource, path: &Path) -> String {
+        self.show(resource, path, resource.after.at(path))
+    }
+}
+
+/// Adds the marked strings in a value, or with `all` every string.
+fn gather<'v>(value: &'v Value, all: bool, secrets: &mut Vec<&'v str>) {
+    value.any_leaf(&mut |leaf| {
+        if let (Value::String(text), true) = (leaf.expose(), all || matches!(leaf, Value::Secret(_))) {
+            secrets.extend(Some(text.trim()).filter(|text| !text.is_empty()));
+        }
+        false
+    });
+}

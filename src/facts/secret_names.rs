@@ -1,0 +1,163 @@
+//! Guesses which attributes and texts are secret. Plans hold passwords in clear, marked or not.
+
+/// Words of an attribute's name, in any of the usual cases, that make its value a secret.
+const CREDENTIAL_WORDS: &[&str] = &[
+    "password",
+    "passwords",
+    "passwd",
+    "pass",
+    "pwd",
+    "passphrase",
+    "secret",
+    "secrets",
+    "token",
+    "tokens",
+    "credential",
+    "credentials",
+    "apikey",
+    "psk",
+    "plaintext",
+    "kubeconfig",
+    "sas",
+    "dsn",
+];
+/// Words for free-form content, which often holds a secret.
+const CONTENT_WORDS: &[&str] = &[
+    "content",
+    "contents",
+    "body",
+    "data",
+    "userdata",
+    "env",
+    "environment",
+    "variables",
+    "script",
+    "command",
+    "commands",
+    "args",
+    "pem",
+    "cert",
+    "certificate",
+    "value",
+    "values",
+    "input",
+    "output",
+    "result",
+    "triggers",
+    "keepers",
+    "definition",
+    "definitions",
+    "manifest",
+    "template",
+    "headers",
+    "header",
+    "authorization",
+    "auth",
+    "connection",
+    "webhook",
+    "parameters",
+    "properties",
+    "settings",
+    "metadata",
+    "config",
+    "configuration",
+    "code",
+];
+/// Last words that make an attribute a name for something, or a fact about it, and not the thing itself.
+const NAMING_WORDS: &[&str] =
+    &["id", "ids", "arn", "name", "type", "version", "length", "size", "days", "enabled", "namespace", "tier"];
+/// Words before `key` that make it a field's name and not key material.
+const HARMLESS_KEYS: &[&str] = &["hash", "range", "partition", "sort", "s3", "object", "kms", "routing"];
+
+fn words(name: &str) -> Vec<String> {
+    let mut words = vec![String::new()];
+    let mut after_lower = false;
+    for c in name.chars() {
+        if !c.is_alphanumeric() || after_lower && c.is_uppercase() {
+            words.push(String::new());
+        }
+        after_lower = c.is_lowercase();
+        if let Some(word) = words.last_mut().filter(|_| c.is_alphanumeric()) {
+            word.extend(c.to_lowercase());
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+fn names_something(words: &[String]) -> bool {
+    words.last().is_some_and(|last| NAMING_WORDS.contains(&last.as_str()))
+}
+
+/// Whether the name says that the value is a password, token or key.
+pub fn is_credential(name: &str) -> bool {
+    let words = words(name);
+    let key_material = |pair: &[String]| pair[1].starts_with("key") && !HARMLESS_KEYS.contains(&pair[0].as_str());
+    let credential = |word: &String| CREDENTIAL_WORDS.contains(&word.as_str()) || word.ends_with("password");
+    !names_something(&words) && (words.iter().any(credential) || words.windows(2).any(key_material))
+}
+
+/// Whether the name says that the value is free-form content.
+pub fn is_content(name: &str) -> bool {
+    let words = words(name);
+    !names_something(&words) && words.iter().any(|word| CONTENT_WORDS.contains(&word.as_str()))
+}
+
+/// Whether the text has the shape of a secret, whatever attribute holds it.
+pub fn has_secret_shape(text: &str) -> bool {
+    const PREFIXES: &[&str] = &[
+        "AKIA",
+        "ASIA",
+        "AIza",
+        "eyJ",
+        "ghp_",
+        "ghs_",
+        "gho_",
+        "github_pat_",
+        "glpat-",
+        "xox",
+        "sk_live_",
+        "sk-",
+        "hvs.",
+    ];
+    const ASSIGNMENTS: &[&str] =
+        &["password", "passwd", "pwd=", "secret=", "token=", "key=", "sig=", "signature=", "bearer ", "-----begin"];
+    let lower = text.to_ascii_lowercase();
+    let structured = text.contains(['=', ' ', '{']);
+    let login =
+        text.split_once("://").is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
+    let mut tokens = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+    login
+        || structured && ASSIGNMENTS.iter().any(|mark| lower.contains(mark))
+        || tokens.any(|token| token.len() >= 20 && PREFIXES.iter().any(|prefix| token.starts_with(prefix)))
+}
+
+/// Whether the name says that the value only names or describes something.
+pub fn is_name(name: &str) -> bool {
+    names_something(&words(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_told_from_their_names() {
+        for name in ["master_password", "DB_PASS", "clientSecret", "private_key_pem", "api_key", "auth_token"] {
+            assert!(is_credential(name), "{name}");
+        }
+        for name in ["secret_id", "kms_key_id", "hash_key", "key", "key_name", "bypass", "password_length"] {
+            assert!(!is_credential(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn secrets_are_known_by_their_shape() {
+        for text in ["postgres://app:pw@db/x", "https://h/?token=abc", "Server=a;Password=b"] {
+            assert!(has_secret_shape(text), "{text}");
+        }
+        for text in ["https://example.com/a@b", "arn:aws:iam::1:policy/read", "password-reset"] {
+            assert!(!has_secret_shape(text), "{text}");
+        }
+    }
+}

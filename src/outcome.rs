@@ -1,0 +1,225 @@
+//! What a run found, as reports see it.
+//!
+//! Everything here is plain text that is already masked and free of control characters. No type here
+//! can hold a plan's value, so no report can reach a secret.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// How sure the prediction is, whatever its harm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Certainty {
+    Possible,
+    Likely,
+    Certain,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Passed,
+    Blocked,
+    /// Something could not be checked.
+    Error,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Outcome {
+    pub plans: Vec<PlanOutcome>,
+    /// Inputs that could not be checked.
+    pub failures: Vec<Failure>,
+    /// The reason given for letting a blocked run pass.
+    pub overridden: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Failure {
+    pub path: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct PlanOutcome {
+    pub path: String,
+    pub stack: String,
+    pub tool: &'static str,
+    pub summary: Summary,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    pub waived: Vec<Waived>,
+    /// Every resource that is created, updated, deleted, replaced or forgotten, by address.
+    pub changes: Vec<Change>,
+    /// Things to tell the user once that are not findings.
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+pub struct Summary {
+    pub create: usize,
+    pub update: usize,
+    pub delete: usize,
+    pub replace: usize,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Change {
+    pub address: String,
+    pub action: ChangeKind,
+    /// Whether a real object is lost. A retained or forgotten one is not.
+    pub destroys: bool,
+    /// Whether this is the leftover old object of an unfinished replacement.
+    pub deposed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Delete,
+    Replace,
+    Forget,
+    Update,
+    Create,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    pub certainty: Certainty,
+    pub address: Option<String>,
+    pub related: Vec<String>,
+    /// What will happen, in one sentence. Here and in `why` and `help`, backticks enclose code.
+    pub message: String,
+    /// The cause, a sentence each.
+    pub why: Vec<String>,
+    /// The safe way to make this change.
+    pub help: String,
+    /// A cascade, root first, depth first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tree: Vec<Branch>,
+    pub location: Option<Location>,
+    pub fingerprint: String,
+    /// Whether this finding fails the check. The gate decides.
+    pub blocks: bool,
+    /// How to let it pass, if it blocks and can be accepted. The gate decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accept: Option<String>,
+    /// The first shows `address` itself.
+    #[serde(skip)]
+    pub excerpts: Vec<Excerpt>,
+    /// Comments in the source that allow this rule on this resource. The gate decides whether they count.
+    #[serde(skip)]
+    pub allows: Vec<InlineAllow>,
+    /// No setting may lower, hide or waive it.
+    #[serde(skip)]
+    pub mandatory: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Branch {
+    pub depth: usize,
+    pub address: String,
+    /// What happens to it.
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Location {
+    /// Relative to the working directory, with forward slashes.
+    pub file: String,
+    pub line: usize,
+}
+
+/// A few clipped lines of source, or of a rendered diff.
+#[derive(Debug, Clone)]
+pub struct Excerpt {
+    /// The file, or for a diff the address.
+    pub name: String,
+    /// The number in its file of the first line. A diff has none.
+    pub first_line: Option<usize>,
+    /// Lines separated by `\n`, the only control character in an outcome.
+    pub text: String,
+    /// Byte ranges of `text`.
+    pub labels: Vec<(Range<usize>, String)>,
+}
+
+#[derive(Debug, Clone)]
+pub struct InlineAllow {
+    pub reason: String,
+    pub location: Location,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Waived {
+    #[serde(flatten)]
+    pub finding: Finding,
+    pub reason: String,
+    /// What waived it: a place in the config or the source, a flag, or the person who approved.
+    pub waived_by: String,
+    pub expires: Option<String>,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+impl Verdict {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Passed => 0,
+            Self::Blocked => 1,
+            Self::Error => 2,
+        }
+    }
+}
+
+impl Outcome {
+    pub fn verdict(&self) -> Verdict {
+        if !self.failures.is_empty() || self.plans.is_empty() {
+            Verdict::Error
+        } else if self.overridden.is_none() && self.plans.iter().any(PlanOutcome::is_blocked) {
+            Verdict::Blocked
+        } else {
+            Verdict::Passed
+        }
+    }
+}
+
+impl PlanOutcome {
+    pub fn is_blocked(&self) -> bool {
+        self.findings.iter().any(|finding| finding.blocks)
+    }
+
+    /// The stack, or else the file.
+    pub fn name(&self) -> &str {
+        if self.stack.is_empty() { &self.path } else { &self.stack }
+    }
+}
+
+/// Makes any text fit for an outcome: control and direction characters become visible escapes.
+pub fn clean(text: &str) -> String {
+    let hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if !text.contains(hidden) {
+        return text.to_owned();
+    }
+    text.chars().map(|c| if hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}

@@ -1,0 +1,193 @@
+//! One resource instance and what the plan does to it.
+
+use super::{Address, Lazy, Path, Value};
+
+#[derive(Debug, Default)]
+pub struct Resource {
+    /// The engine's own spelling.
+    pub address: String,
+    /// A shorter name for sentences, where the address is as long as a URN.
+    pub short_name: Option<String>,
+    /// The catalogue's name for the type. Readers translate types and attributes into its terms.
+    pub type_name: String,
+    /// The engine's name for the type, where that differs.
+    pub engine_type: Option<String>,
+    pub mode: Mode,
+    pub action: Action,
+    /// The engine decides only during the apply whether this replacement is needed.
+    pub conditional: bool,
+    pub reason: Option<Reason>,
+    /// The attributes that force a replacement, where the plan names them.
+    pub forced_by: Vec<Path>,
+    /// Set on the leftover old object of an unfinished replacement. It shares the live object's address.
+    pub deposed: Option<String>,
+    pub previous_address: Option<String>,
+    pub importing: bool,
+
+    /// Null if there is no old object, `Unshown` if the plan has no old values.
+    pub before: Lazy<Value>,
+    /// Null if there is no new object.
+    pub after: Lazy<Value>,
+    /// False only if neither side holds a `Value::Secret`, so that looking for secrets can skip it.
+    pub marks_secrets: bool,
+    /// The provider's own statement of which object this is, before and after.
+    pub identity: Option<Box<[Value; 2]>>,
+
+    /// What the engine itself does to protect the old object. A delete obeys these.
+    pub safeguards: Safeguards,
+    /// The same once the plan is applied, where the plan shows them.
+    pub safeguards_after: Option<Safeguards>,
+
+    /// The provider's source address or package name.
+    pub provider_name: String,
+    /// A key of `Wiring::providers`, for engines whose wiring has no blocks.
+    pub provider_key: Option<String>,
+    pub provider_change: Option<Box<ProviderChange>>,
+
+    /// What the old object depended on, possibly transitively: whole addresses, or addresses without keys.
+    pub depends_on: Lazy<Vec<String>>,
+    /// Which attribute reads which resource, for engines that record it per instance.
+    pub links: Vec<Link>,
+    pub position: Option<Box<Position>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Managed,
+    /// Looked up and not owned.
+    Data,
+    /// Counted by the engine but no object: a component, a provider, the stack itself.
+    Virtual,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Action {
+    #[default]
+    Keep,
+    /// A lookup that waits for the apply.
+    Read,
+    Create,
+    Update,
+    Delete,
+    /// Dropped from the state and left running.
+    Forget,
+    Replace(Order),
+    /// The engine's word for something that planlint does not know. It is never safe.
+    Unrecognised(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    DeleteFirst,
+    CreateFirst,
+    Unknown,
+}
+
+/// The engine's hint at why. Decisions rest on the action; this only explains.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    Tainted,
+    Requested,
+    Triggered,
+    Provider,
+    NoBlock,
+    NoModule,
+    RepetitionChanged,
+    IndexGone,
+    KeyGone,
+    Disabled,
+    InputUnknown,
+    DependencyPending,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Safeguards {
+    /// The engine refuses to delete it.
+    pub protect: bool,
+    pub disposal: Disposal,
+}
+
+/// What becomes of an object that the engine lets go of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Disposal {
+    #[default]
+    Destroy,
+    Snapshot,
+    Retain,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ProviderChange {
+    pub name: String,
+    /// Versions, or the names of two instances.
+    pub from: String,
+    pub to: String,
+    pub is_version: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    /// The top-level attribute of this resource.
+    pub attribute: String,
+    pub address: String,
+    /// The attribute of the other resource, if the plan says.
+    pub output: Option<String>,
+}
+
+/// Where the program declares a resource, relative to the project's root.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Position {
+    pub file: String,
+    pub line: usize,
+}
+
+impl Resource {
+    /// How sentences name it.
+    pub fn name(&self) -> &str {
+        self.short_name.as_deref().unwrap_or(&self.address)
+    }
+
+    pub fn parsed_address(&self) -> Option<Address<'_>> {
+        Address::parse(&self.address)
+    }
+
+    pub fn is_managed(&self) -> bool {
+        self.mode == Mode::Managed
+    }
+
+    pub fn is_replaced(&self) -> bool {
+        matches!(self.action, Action::Replace(_))
+    }
+
+    /// Whether the engine lets go of the old object. `Facts::destroys` says whether it is really lost.
+    pub fn deletes(&self) -> bool {
+        self.is_managed() && matches!(self.action, Action::Delete | Action::Replace(_))
+    }
+
+    pub fn creates(&self) -> bool {
+        self.is_managed() && matches!(self.action, Action::Create | Action::Replace(_))
+    }
+
+    /// Whether the same object is managed here before and after.
+    pub fn stays(&self) -> bool {
+        self.is_managed() && self.deposed.is_none() && matches!(self.action, Action::Keep | Action::Update)
+    }
+
+    /// Its values once the plan is applied. For an unchanged resource that reads only one side.
+    pub fn planned(&self) -> &Value {
+        if self.action == Action::Keep { &self.before } else { &self.after }
+    }
+
+    /// The top-level attributes whose value changes or turns unknown.
+    pub fn changed(&self) -> Vec<&str> {
+        let mut names: Vec<_> = self.before.entries().chain(self.after.entries()).map(|(name, _)| name).collect();
+        names.sort_unstable();
+        names.dedup();
+        names.retain(|name| {
+            let (old, new) = (self.before.get(name), self.after.get(name));
+            old.same(new).map_or_else(|| new.has_unknown(), |same| !same)
+        });
+        names
+    }
+}

@@ -1,0 +1,18 @@
+//! What a provider's schema adds to a plan: which collections are sets, and which attributes are secret.
+
+use std::collections::BTreeMap;
+
+#[derive(Debug, Default)]
+pub struct Schema {
+    pub types: BTreeMap<String, TypeSchema>,
+}
+
+/// An attribute, a nested block or a whole resource.
+#[derive(Debug, Default)]
+pub struct TypeSchema {
+    pub is_set: bool,
+    pub is_map: bool,
+    pub sensitive: bool,
+    /// The attributes of this object, or of each of its elements. Empty for scalars and free-form values.
+    pub attributes: BTreeMap<String, TypeSchema>,
+}

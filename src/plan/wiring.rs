@@ -1,0 +1,83 @@
+//! Who refers to whom in the configuration. A plan gives part of this, and the source gives all of it.
+
+use std::collections::BTreeMap;
+
+use super::{Lazy, Providers, Segment};
+
+#[derive(Debug, Default)]
+pub struct Wiring {
+    /// By `Address::module_path`; the root is `""`.
+    pub modules: BTreeMap<String, Module>,
+    pub providers: Providers,
+}
+
+#[derive(Debug, Default)]
+pub struct Module {
+    /// Resources by `Address::block`, and module calls as `module.NAME`.
+    pub blocks: BTreeMap<String, Block>,
+    pub outputs: BTreeMap<String, Vec<Reference>>,
+    /// Only the source has these.
+    pub locals: BTreeMap<String, Vec<Reference>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Block {
+    /// Every argument and nested block that is written, with all the references inside it.
+    pub inputs: Lazy<BTreeMap<String, Vec<Reference>>>,
+    /// The references in `count` or `for_each`.
+    pub repeat: Vec<Reference>,
+    pub depends_on: Vec<Reference>,
+    /// A key of `Wiring::providers`. Only a plan has it.
+    pub provider: Option<String>,
+    /// Only the source has this, on every block, so `Some` also means that `inputs` is complete.
+    pub lifecycle: Option<Lifecycle>,
+}
+
+#[derive(Debug, Default)]
+pub struct Lifecycle {
+    pub create_before_destroy: bool,
+    pub replace_triggered_by: Vec<Reference>,
+}
+
+/// One reference, relative to its module.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reference {
+    pub target: Target,
+    /// A literal instance key with its brackets, or empty.
+    pub key: String,
+    /// The attribute of a resource or the output of a module.
+    pub attribute: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    /// As in `Address::block`.
+    Resource(String),
+    Module(String),
+    Variable(String),
+    Local(String),
+    /// `each.value`.
+    Each,
+}
+
+impl Reference {
+    /// Reads a traversal such as `aws_subnet.a[0].id`. Those that carry no value from elsewhere, such
+    /// as `count.index` and `path.module`, give `None`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (segments, _) = Segment::scan(text);
+        let [first, second, rest @ ..] = segments.as_slice() else { return None };
+        let name = || second.name.to_owned();
+        let (target, last, rest) = match (first.name, rest) {
+            ("var", _) => (Target::Variable(name()), second, rest),
+            ("local", _) => (Target::Local(name()), second, rest),
+            ("module", _) => (Target::Module(name()), second, rest),
+            ("each", _) if second.name == "value" => (Target::Each, second, rest),
+            ("each" | "count" | "path" | "terraform" | "tofu" | "self" | "ephemeral", _) | ("data", []) => return None,
+            ("data", [third, rest @ ..]) => {
+                (Target::Resource(format!("data.{}.{}", second.name, third.name)), third, rest)
+            }
+            (kind, _) => (Target::Resource(format!("{kind}.{}", second.name)), second, rest),
+        };
+        Some(Self { target, key: last.key.to_owned(), attribute: rest.first().map(|next| next.name.to_owned()) })
+    }
+}

@@ -1,0 +1,199 @@
+//! One entry of `resource_changes` or `resource_drift`.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use crate::plan::{Action, Address, Disposal, Lazy, Map, Mode, Order, Path, Reason, Resource, Step, Value};
+use crate::read::raw::{Input, Span};
+
+/// Text that is borrowed from the input unless it holds an escape.
+#[derive(Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+#[derive(Deserialize)]
+pub struct Entry<'a> {
+    address: String,
+    #[serde(borrow)]
+    mode: Option<Text<'a>>,
+    #[serde(rename = "type")]
+    type_name: Option<String>,
+    provider_name: Option<String>,
+    previous_address: Option<String>,
+    deposed: Option<String>,
+    #[serde(borrow)]
+    action_reason: Option<Text<'a>>,
+    #[serde(borrow)]
+    change: Change<'a>,
+}
+
+#[derive(Deserialize)]
+struct Change<'a> {
+    #[serde(borrow)]
+    actions: Vec<Text<'a>>,
+    #[serde(borrow)]
+    before: Option<&'a RawValue>,
+    #[serde(borrow)]
+    after: Option<&'a RawValue>,
+    #[serde(borrow)]
+    after_unknown: Option<&'a RawValue>,
+    #[serde(borrow)]
+    before_sensitive: Option<&'a RawValue>,
+    #[serde(borrow)]
+    after_sensitive: Option<&'a RawValue>,
+    replace_paths: Option<Vec<Value>>,
+    importing: Option<IgnoredAny>,
+    #[serde(borrow)]
+    before_identity: Option<&'a RawValue>,
+    #[serde(borrow)]
+    after_identity: Option<&'a RawValue>,
+}
+
+fn action(words: &[Text<'_>]) -> (Action, Disposal) {
+    let words: Vec<&str> = words.iter().map(|word| &*word.0).collect();
+    let action = match words[..] {
+        ["no-op" | "open"] => Action::Keep,
+        ["create"] => Action::Create,
+        ["read"] => Action::Read,
+        ["update"] => Action::Update,
+        ["delete"] => Action::Delete,
+        ["forget"] => Action::Forget,
+        ["delete" | "forget", "create"] => Action::Replace(Order::DeleteFirst),
+        ["create", "delete" | "forget"] => Action::Replace(Order::CreateFirst),
+        _ => Action::Unrecognised(words.join(", ")),
+    };
+    (action, if words.contains(&"forget") { Disposal::Retain } else { Disposal::Destroy })
+}
+
+fn reason(word: &str) -> Option<Reason> {
+    Some(match word {
+        "replace_because_tainted" => Reason::Tainted,
+        "replace_by_request" => Reason::Requested,
+        "replace_by_triggers" => Reason::Triggered,
+        "delete_because_no_resource_config" | "delete_because_no_move_target" => Reason::NoBlock,
+        "delete_because_no_module" => Reason::NoModule,
+        "delete_because_wrong_repetition" => Reason::RepetitionChanged,
+        "delete_because_count_index" => Reason::IndexGone,
+        "delete_because_each_key" => Reason::KeyGone,
+        "delete_because_enabled_false" => Reason::Disabled,
+        "read_because_config_unknown" => Reason::InputUnknown,
+        "read_because_dependency_pending" => Reason::DependencyPending,
+        _ => return None,
+    })
+}
+
+/// A step into a set is the element itself, so the path ends at the set.
+fn path(steps: &Value) -> Path {
+    let step = |step: &Value| match step {
+        Value::String(key) => Some(Step::Key(key.to_string())),
+        Value::Number(index) => index.as_u64().and_then(|index| index.try_into().ok()).map(Step::Index),
+        _ => None,
+    };
+    Path(steps.items().iter().map_while(step).collect())
+}
+
+/// Whether a mask marks anything. A key that holds the word only costs a needless parse.
+pub fn marks(input: &Input, mask: Span) -> bool {
+    input.slice(mask).contains("true")
+}
+
+fn is_marked(mask: &Value) -> bool {
+    mask.any_leaf(&mut |leaf| matches!(leaf, Value::Bool(true)))
+}
+
+fn mark_unknown(value: &mut Value, mask: &Value) {
+    match (&mut *value, mask) {
+        (Value::Map(map), Value::Map(masks)) => {
+            let mut missing = Vec::new();
+            for (key, mask) in masks.iter() {
+                match map.get_mut(key) {
+                    Some(value) => mark_unknown(value, mask),
+                    None if is_marked(mask) => missing.push((key, Value::Unknown)),
+                    None => {}
+                }
+            }
+            map.extend(missing);
+        }
+        (Value::List(items), Value::List(masks)) if items.len() >= masks.len() => {
+            items.iter_mut().zip(masks).for_each(|(item, mask)| mark_unknown(item, mask));
+        }
+        (Value::Null, Value::Map(_)) if is_marked(mask) => {
+            *value = Value::Map(Map::default());
+            mark_unknown(value, mask);
+        }
+        _ if is_marked(mask) => *value = Value::Unknown,
+        _ => {}
+    }
+}
+
+fn mark_secret(value: &mut Value, mask: &Value) {
+    match (&mut *value, mask) {
+        (Value::Map(map), Value::Map(masks)) => {
+            for (key, mask) in masks.iter() {
+                if let Some(value) = map.get_mut(key) {
+                    mark_secret(value, mask);
+                }
+            }
+        }
+        (Value::List(items), Value::List(masks)) => {
+            items.iter_mut().zip(masks).for_each(|(item, mask)| mark_secret(item, mask));
+        }
+        _ if is_marked(mask) => value.conceal(),
+        _ => {}
+    }
+}
+
+/// One side of a change. What either mask marks is secret on both sides.
+pub fn side(input: &Input, value: Span, unknown: Span, sensitive: [Span; 2]) -> Lazy<Value> {
+    let input = input.clone();
+    Lazy::new(move || {
+        let mut value = input.parse(value);
+        if marks(&input, unknown) {
+            mark_unknown(&mut value, &input.parse(unknown));
+        }
+        for mask in sensitive.into_iter().filter(|mask| marks(&input, *mask)) {
+            mark_secret(&mut value, &input.parse(mask));
+        }
+        value
+    })
+}
+
+pub fn mode(word: Option<&Text<'_>>) -> Mode {
+    if matches!(word.map(|word| &*word.0), Some("data" | "ephemeral")) { Mode::Data } else { Mode::Managed }
+}
+
+impl Entry<'_> {
+    pub fn into_resource(self, input: &Input) -> Resource {
+        let change = self.change;
+        let (action, disposal) = action(&change.actions);
+        let sensitive = [change.before_sensitive, change.after_sensitive].map(|mask| input.span(mask));
+        let mut forced_by: Vec<_> = change.replace_paths.iter().flatten().map(path).collect();
+        forced_by.retain(|path| !path.root().is_empty());
+        forced_by.sort();
+        forced_by.dedup();
+        let identities = [change.before_identity, change.after_identity];
+        let identified = matches!(action, Action::Replace(_)) && identities.iter().all(Option::is_some);
+        let parsed_type = || Address::parse(&self.address).map(|address| address.type_name.to_owned());
+        let mut resource = Resource {
+            type_name: self.type_name.or_else(parsed_type).unwrap_or_default(),
+            address: self.address,
+            mode: mode(self.mode.as_ref()),
+            action,
+            reason: self.action_reason.and_then(|word| reason(&word.0)),
+            forced_by,
+            deposed: self.deposed.filter(|key| !key.is_empty()),
+            previous_address: self.previous_address,
+            importing: change.importing.is_some(),
+            before: side(input, input.span(change.before), Span::default(), sensitive),
+            after: side(input, input.span(change.after), input.span(change.after_unknown), sensitive),
+            marks_secrets: sensitive.iter().any(|mask| marks(input, *mask)),
+            identity: identified.then(|| Box::new(identities.map(|raw| input.parse(input.span(raw))))),
+            provider_name: self.provider_name.unwrap_or_default(),
+            ..Resource::default()
+        };
+        resource.safeguards.disposal = disposal;
+        resource
+    }
+}
