@@ -60,6 +60,16 @@ pub struct Plan {
     pub secrets: Lazy<Vec<Value>>,
     /// Set when a lazily read part proves unreadable. The plan's findings are then worthless.
     pub damage: Arc<OnceLock<String>>,
+    pub nesting: Nesting,
+}
+
+/// How a plan relates to those of nested stacks, which arrive as inputs of their own.
+#[derive(Debug, Default)]
+pub struct Nesting {
+    /// The engine's id for this plan.
+    pub id: Option<String>,
+    /// The ids of the plans that this one needs, each with the index of the gap that it would fill.
+    pub awaits: Vec<(String, usize)>,
 }
 
 /// A part of the apply that the plan does not show.

@@ -105,7 +105,6 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
         gaps: envelope.gaps(untargeted),
         drift: convert(envelope.resource_drift),
         resources,
-        notices: Vec::new(),
         wiring: Lazy::new(move || configuration::wiring(&for_wiring, configuration, variables)),
         secrets: Lazy::new(move || {
             let mut secrets = configuration::secret_variables(&for_secrets, configuration, variables);
@@ -113,6 +112,7 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
             secrets
         }),
         damage: input.damage(),
+        ..Plan::default()
     })
 }
 
