@@ -1,6 +1,7 @@
 """Runs a real engine offline, in a folder of its own, with moto on loopback in place of AWS."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -19,8 +20,16 @@ ENGINES = {
     "terraform": LAB / "current/bin/terraform",
     LEGACY_ENGINE: LAB / "legacy/bin/terraform",
 }
+AWS_VERSION = "6.46.0"
+PROVIDER_LOGS = ("TF_LOG", "TF_LOG_SDK", "TF_LOG_PROVIDER_AWS")
 TIMEOUT_SECONDS = 900
 
+RESIDENT_AWS_PROVIDER = """provider "aws" {
+  region                  = "eu-west-1"
+  skip_metadata_api_check = true
+  s3_use_path_style       = true
+}
+"""
 # Providers before version 5 ignore AWS_ENDPOINT_URL, so the services of their cases are named too.
 AWS_PROVIDER = """provider "aws" {{
   region                  = "eu-west-1"
@@ -65,7 +74,9 @@ class Workspace:
     def init(self) -> None:
         """Initialises the configuration that is in `dir` now."""
         legacy = self.engine == LEGACY_ENGINE
-        if self.aws:
+        if "TF_REATTACH_PROVIDERS" in self.env:
+            (self.dir / "lab_provider.tf").write_text(RESIDENT_AWS_PROVIDER)
+        elif self.aws:
             option = "skip_get_ec2_platforms" if legacy else "s3_use_path_style"
             provider = AWS_PROVIDER.format(option=option, url=self.url)
             (self.dir / "lab_provider.tf").write_text(provider)
@@ -143,30 +154,58 @@ def closed_port() -> Iterator[str]:
 @contextlib.contextmanager
 def moto() -> Iterator[str]:
     """Yields the loopback URL of a moto server with an empty account."""
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder) / "moto.log"
-        with log.open("w") as output:
-            server = subprocess.Popen(
-                [installed(LAB / "py/bin/moto_server"), "-H", "127.0.0.1", "-p", "0"],
-                stdout=output,
-                stderr=output,
-                env={"AWS_EC2_METADATA_DISABLED": "true", "MOTO_EC2_LOAD_DEFAULT_AMIS": "false"},
-            )
+    argv = [str(installed(LAB / "py/bin/moto_server")), "-H", "127.0.0.1", "-p", "0"]
+    env = {"AWS_EC2_METADATA_DISABLED": "true", "MOTO_EC2_LOAD_DEFAULT_AMIS": "false"}
+    with server(argv, env, r"Running on (http://127\.0\.0\.1:\d+)\s") as url:
+        yield url
+
+
+@contextlib.contextmanager
+def resident_aws_provider(stack: Workspace, configuration: str) -> Iterator[None]:
+    """Serves all commands in `stack` from one process of the current AWS provider.
+
+    Hashing that provider, starting it and loading its schema is nearly all that a command costs.
+    Only the types that `configuration` mentions can be used. One process has one version and one
+    set of settings, so this does not suit a stack that pins the provider or gives it an alias.
+    """
+    folder = installed(LAB / "current/plugins/registry.terraform.io/hashicorp/aws" / AWS_VERSION)
+    provider = [str(next(folder.glob("*/terraform-provider-aws*"))), "-debug"]
+    env = stack.env | dict.fromkeys(PROVIDER_LOGS, "off")
+    env["PLUGIN_UNIX_SOCKET_DIR"] = str(stack.dir.parent)
+    with server(provider, env, r"TF_REATTACH_PROVIDERS='(.*)'") as announced:
+        (plugin,) = json.loads(announced).values()
+        relay = [
+            str(LAB / "py/bin/python"),
+            str(PROJECT / "lab/schema_relay.py"),
+            plugin["Addr"]["String"],
+            str(stack.dir.parent / "relay"),
+            str(LAB / "aws-schema" / AWS_VERSION),
+            *set(re.findall(r"\baws_\w+", configuration)),
+        ]
+        with server(relay, env, r"listening on (.*)\n") as relay_socket:
+            plugin["Addr"]["String"] = relay_socket
+            stack.env["TF_REATTACH_PROVIDERS"] = json.dumps({"hashicorp/aws": plugin})
+            try:
+                yield
+            finally:
+                del stack.env["TF_REATTACH_PROVIDERS"]
+
+
+@contextlib.contextmanager
+def server(argv: list[str], env: dict[str, str], announcement: str) -> Iterator[str]:
+    """Runs a server, and yields the group in `announcement` once the server has printed it."""
+    with tempfile.NamedTemporaryFile() as log:
+        process = subprocess.Popen(argv, stdout=log, stderr=log, env=env)
         try:
-            yield announced_url(server, log)
+            deadline = time.monotonic() + TIMEOUT_SECONDS
+            while not (found := re.search(announcement, output := Path(log.name).read_text())):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    raise LabError(f"{argv[0]} did not start:\n{output[-3000:]}")
+                time.sleep(0.2)
+            yield found[1]
         finally:
-            server.terminate()
-            server.wait()
-
-
-def announced_url(server: subprocess.Popen[bytes], log: Path) -> str:
-    """Waits until moto logs the port that it was given."""
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        if found := re.search(r"Running on (http://127\.0\.0\.1:\d+)\s", log.read_text()):
-            return found[1]
-        time.sleep(0.2)
-    raise LabError(f"moto did not start:\n{log.read_text()[-3000:]}")
+            process.kill()
+            process.wait()
 
 
 def installed(path: Path) -> Path:
