@@ -1,6 +1,8 @@
 //! What the integration tests share: running the binary, and typing small plans.
 #![allow(dead_code, reason = "each test crate uses a different part")]
 
+pub mod lab;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
