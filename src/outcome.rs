@@ -3,6 +3,8 @@
 //! Everything here is plain text that is already masked and free of control characters. No type here
 //! can hold a plan's value, so no report can reach a secret.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -123,6 +125,9 @@ pub struct Finding {
     /// No setting may lower, hide or waive it.
     #[serde(skip)]
     pub mandatory: bool,
+    /// The severity at which the trusted config alone reports it.
+    #[serde(skip)]
+    pub floor: Option<Severity>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -169,6 +174,18 @@ pub struct Waived {
     pub expires: Option<String>,
 }
 
+/// How often one rule fired over all plans.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct RuleCount {
+    pub rule: String,
+    pub error: usize,
+    pub warning: usize,
+    pub note: usize,
+    pub waived: usize,
+    /// The plans in which it has a finding, waived or not.
+    pub plans: usize,
+}
+
 impl Severity {
     pub fn name(self) -> &'static str {
         match self {
@@ -198,6 +215,29 @@ impl Outcome {
         } else {
             Verdict::Passed
         }
+    }
+
+    /// One count for each rule that fired, with the most errors first.
+    pub fn rule_counts(&self) -> Vec<RuleCount> {
+        let mut counts = BTreeMap::<&str, RuleCount>::new();
+        for plan in &self.plans {
+            let mut seen = BTreeSet::new();
+            let waived = plan.waived.iter().map(|waived| (&waived.finding, true));
+            for (finding, waived) in plan.findings.iter().map(|finding| (finding, false)).chain(waived) {
+                let count = counts.entry(&finding.rule).or_default();
+                count.plans += usize::from(seen.insert(&finding.rule));
+                match finding.severity {
+                    _ if waived => count.waived += 1,
+                    Severity::Error => count.error += 1,
+                    Severity::Warning => count.warning += 1,
+                    Severity::Note => count.note += 1,
+                }
+            }
+        }
+        let mut counts: Vec<_> =
+            counts.into_iter().map(|(rule, count)| RuleCount { rule: rule.to_owned(), ..count }).collect();
+        counts.sort_by_key(|count| Reverse((count.error, count.warning, count.note)));
+        counts
     }
 }
 

@@ -51,6 +51,7 @@ pub fn finding(facts: &Facts<'_>, stack: &str, found: &rules::Finding) -> outcom
         blocks: false,
         accept: None,
         mandatory: found.mandatory,
+        floor: found.floor,
     }
 }
 

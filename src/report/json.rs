@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
-use crate::outcome::{Failure, Outcome, PlanOutcome, Verdict};
+use crate::outcome::{Failure, Outcome, PlanOutcome, RuleCount, Verdict};
 
 #[derive(Serialize)]
 struct Report<'a> {
     schema_version: u32,
     verdict: Verdict,
     plans: &'a [PlanOutcome],
+    counts: Vec<RuleCount>,
     errors: &'a [Failure],
     #[serde(rename = "override")]
     overridden: &'a Option<String>,
@@ -16,6 +17,7 @@ struct Report<'a> {
 
 pub fn render(outcome: &Outcome) -> String {
     let Outcome { plans, failures, overridden } = outcome;
-    let report = Report { schema_version: 1, verdict: outcome.verdict(), plans, errors: failures, overridden };
+    let counts = outcome.rule_counts();
+    let report = Report { schema_version: 1, verdict: outcome.verdict(), plans, counts, errors: failures, overridden };
     super::pretty_json(&report)
 }

@@ -26,6 +26,8 @@ pub struct Finding {
     /// What `planlint fix` can do about it.
     pub remedy: Option<Remedy>,
     pub mandatory: bool,
+    /// The severity at which the trusted config alone reports it. The gate fills it in.
+    pub floor: Option<Severity>,
 }
 
 #[derive(Debug, Clone)]
@@ -78,6 +80,7 @@ impl Finding {
             hazard: String::new(),
             remedy: None,
             mandatory: false,
+            floor: None,
         }
     }
 

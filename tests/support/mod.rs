@@ -23,7 +23,12 @@ impl Run {
     /// The findings of every plan in a JSON report.
     pub fn findings(&self) -> Vec<Value> {
         let report = self.json();
-        report["plans"].as_array().unwrap().iter().flat_map(|plan| plan["findings"].as_array().unwrap().clone()).collect()
+        report["plans"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .flat_map(|plan| plan["findings"].as_array().unwrap().clone())
+            .collect()
     }
 }
 
@@ -49,7 +54,11 @@ pub fn finish(command: &mut Command, stdin: &[u8]) -> Run {
     let _ = child.stdin.take().unwrap().write_all(stdin);
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().expect("ended by a signal"), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Run {
+        code: output.status.code().expect("ended by a signal"),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 pub fn planlint(dir: &Path, args: &[&str]) -> Run {
