@@ -7,6 +7,7 @@ use crate::facts::{Facts, Knowledge};
 use crate::gate::Gate;
 use crate::outcome::{Failure, Outcome, PlanOutcome, clean};
 use crate::plan::Plan;
+use crate::source::{Search, Source};
 use crate::{locate, read, rules};
 
 /// Everything that a run needs besides its plans.
@@ -14,6 +15,7 @@ use crate::{locate, read, rules};
 pub struct Checker {
     pub knowledge: Knowledge,
     pub gate: Gate,
+    pub source: Search,
 }
 
 /// Where a plan came from.
@@ -32,7 +34,8 @@ impl Checker {
         origin: &Origin,
         task: impl FnOnce(&Facts<'_>, Vec<rules::Finding>) -> T,
     ) -> Result<T, Failure> {
-        let facts = Facts::new(plan, &self.knowledge, None);
+        let source = Source::new(&self.source, plan, &origin.path, &origin.stack);
+        let facts = Facts::new(plan, &self.knowledge, source.as_ref());
         let findings = rules::run(&facts, &rules::Settings::default());
         let result = task(&facts, findings);
         plan.damage.get().map_or(Ok(result), |damage| Err(origin.failure(damage)))

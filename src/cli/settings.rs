@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Error;
 use crate::check::Checker;
 use crate::read;
+use crate::source::Search;
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -15,6 +16,12 @@ pub struct Settings {
     /// A catalogue file that adds or overrides resource types
     #[arg(long, value_name = "FILE")]
     catalog: Vec<PathBuf>,
+    /// The root module's folder [default: the plan's, or the working directory, if it matches the plan]
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
+    /// Read no source, and so give no locations
+    #[arg(long, conflicts_with = "source")]
+    no_source: bool,
 }
 
 impl Settings {
@@ -29,6 +36,8 @@ impl Settings {
             let text = fs::read_to_string(path).map_err(|error| about(path, &error))?;
             checker.knowledge.catalog.extend(&path.to_string_lossy(), &text)?;
         }
+        checker.source =
+            if self.no_source { Search::Off } else { self.source.clone().map(Search::In).unwrap_or_default() };
         Ok(checker)
     }
 }

@@ -32,7 +32,7 @@ pub struct Facts<'a> {
     pub plan: &'a Plan,
     pub catalog: &'a Catalog,
     pub schema: &'a Schema,
-    pub source: Option<&'a Source>,
+    pub source: Option<&'a Source<'a>>,
     pub mask: Mask<'a>,
     changes: Vec<Id>,
 }
@@ -46,7 +46,7 @@ impl Index<Id> for Facts<'_> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(plan: &'a Plan, knowledge: &'a Knowledge, source: Option<&'a Source>) -> Self {
+    pub fn new(plan: &'a Plan, knowledge: &'a Knowledge, source: Option<&'a Source<'a>>) -> Self {
         let Knowledge { catalog, schema, secret_patterns } = knowledge;
         let resources = &plan.resources;
         let mut changes: Vec<_> =

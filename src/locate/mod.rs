@@ -1,6 +1,8 @@
 //! Turns what the rules found into an outcome: addresses, excerpts, fingerprints, and masked text.
 
+mod clip;
 mod diff;
+mod places;
 
 use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
@@ -9,6 +11,7 @@ use crate::facts::{Facts, Id};
 use crate::outcome::{self, Branch, Change, ChangeKind, PlanOutcome, Summary, clean};
 use crate::plan::{Action, Mode};
 use crate::rules;
+use places::Places;
 
 fn address(facts: &Facts<'_>, id: Id) -> String {
     clean(&facts.mask.address(&facts[id].address))
@@ -78,6 +81,12 @@ fn change(facts: &Facts<'_>, id: Id) -> Option<Change> {
 pub fn plan(facts: &Facts<'_>, path: &str, stack: &str, findings: &[rules::Finding]) -> PlanOutcome {
     let changes: Vec<_> = facts.changes().filter_map(|id| change(facts, id)).collect();
     let count = |kind| changes.iter().filter(|change| change.action == kind).count();
+    let places = Places::new(facts);
+    let located = |found| {
+        let mut finding = finding(facts, stack, found);
+        places.iter().for_each(|places| places.locate(found, &mut finding));
+        finding
+    };
     PlanOutcome {
         path: clean(path),
         stack: clean(stack),
@@ -88,9 +97,15 @@ pub fn plan(facts: &Facts<'_>, path: &str, stack: &str, findings: &[rules::Findi
             delete: count(ChangeKind::Delete),
             replace: count(ChangeKind::Replace),
         },
-        findings: findings.iter().map(|found| finding(facts, stack, found)).collect(),
+        findings: findings.iter().map(located).collect(),
         waived: Vec::new(),
         changes,
-        notices: facts.plan.notices.iter().map(|notice| clean(notice)).collect(),
+        notices: facts
+            .plan
+            .notices
+            .iter()
+            .map(|notice| clean(notice))
+            .chain(places.as_ref().and_then(Places::notice))
+            .collect(),
     }
 }

@@ -1,0 +1,124 @@
+//! Where the source of a plan, and of its modules, may lie.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs};
+
+use serde::Deserialize;
+use walkdir::WalkDir;
+
+/// Where to look for the root module.
+#[derive(Debug, Clone, Default)]
+pub enum Search {
+    /// Beside the plan, in the stack's folder, and in the working directory.
+    #[default]
+    Nearby,
+    In(PathBuf),
+    Off,
+}
+
+impl Search {
+    /// The folders to try, likeliest first. The one that the user named is the last.
+    pub(super) fn candidates(&self, plan_file: &Path, stack: &str) -> Option<Vec<PathBuf>> {
+        let stack = Some(Path::new(stack)).filter(|stack| stack.is_relative() && stack.file_name().is_some());
+        let below = |dir: &Path| stack.map(|stack| dir.join(stack));
+        let all = match self {
+            Self::Off => return None,
+            Self::In(dir) => vec![below(dir), Some(dir.clone())],
+            Self::Nearby => {
+                let beside = plan_file.parent().filter(|_| plan_file != Path::new("-"));
+                // A folder of plans that mirrors the stacks often stands next to them.
+                let mirrored = beside.zip(stack).filter(|(beside, stack)| beside.ends_with(stack));
+                let above = mirrored.and_then(|(beside, stack)| beside.ancestors().nth(stack.iter().count() + 1));
+                vec![beside.map(Path::to_owned), above.and_then(below), below(Path::new(".")), Some(".".into())]
+            }
+        };
+        let mut distinct = Vec::new();
+        for dir in all.into_iter().flatten() {
+            let dir = Path::new(".").join(dir);
+            if !distinct.contains(&dir) {
+                distinct.push(dir);
+            }
+        }
+        Some(distinct)
+    }
+}
+
+/// A folder, and then the working copies in its Terragrunt cache, newest first. The cache is listed only
+/// if the folder itself is passed over.
+pub fn with_caches(dir: &Path) -> impl Iterator<Item = PathBuf> {
+    let copies = move || {
+        let walk = WalkDir::new(dir.join(".terragrunt-cache")).max_depth(8).sort_by_file_name().into_iter();
+        let folders = walk.filter_entry(|entry| {
+            entry.file_type().is_dir() && !matches!(entry.file_name().to_str(), Some(".terraform" | ".git"))
+        });
+        // Terragrunt copies the unit's own files to where it runs the engine, and `init` leaves its marks there.
+        let marks = ["terragrunt.hcl", "terragrunt.hcl.json", ".terraform", ".terraform.lock.hcl"];
+        let mut copies: Vec<_> = folders.flatten().map(walkdir::DirEntry::into_path).collect();
+        copies.sort_by_cached_key(|copy| {
+            Reverse(marks.iter().filter_map(|mark| fs::metadata(copy.join(mark)).ok()?.modified().ok()).max())
+        });
+        copies
+    };
+    [dir.to_owned()].into_iter().chain(std::iter::once_with(copies).flatten())
+}
+
+pub fn is_local(module_source: &str) -> bool {
+    ["./", "../", ".\\", "..\\"].iter().any(|start| module_source.starts_with(start))
+}
+
+/// Resolves `.` and `..` as text, as the engines do with a module's source.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut parts = Vec::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        match (part, parts.last()) {
+            (Component::ParentDir, Some(Component::Normal(_))) => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    if parts.is_empty() { ".".into() } else { parts.iter().collect() }
+}
+
+/// A path relative to the working directory, with forward slashes.
+pub fn shown(path: &Path) -> String {
+    let mut path = tidy(path);
+    if let Some(here) = path.is_absolute().then(env::current_dir).and_then(Result::ok) {
+        let shared = here.ancestors().enumerate().find_map(|(up, base)| Some((up, path.strip_prefix(base).ok()?)));
+        if let Some((up, rest)) = shared {
+            path = tidy(&std::iter::repeat_n(Path::new(".."), up).chain([rest]).collect::<PathBuf>());
+        }
+    }
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// The modules that `init` installed, by `Address::module_path`: the folder, and whether it was downloaded.
+pub struct Installed(BTreeMap<String, (PathBuf, bool)>);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Manifest {
+    modules: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Record {
+    key: String,
+    source: String,
+    dir: String,
+}
+
+impl Installed {
+    pub fn read(root: &Path) -> Self {
+        let data = env::var_os("TF_DATA_DIR").filter(|dir| !dir.is_empty()).unwrap_or_else(|| ".terraform".into());
+        let bytes = fs::read(root.join(data).join("modules/modules.json")).unwrap_or_default();
+        let records = serde_json::from_slice(&bytes).map(|manifest: Manifest| manifest.modules).unwrap_or_default();
+        let entry = |record: Record| (record.key, (tidy(&root.join(record.dir)), !is_local(&record.source)));
+        Self(records.into_iter().map(entry).collect())
+    }
+
+    pub fn get(&self, module_path: &str) -> Option<(PathBuf, bool)> {
+        self.0.get(module_path).cloned()
+    }
+}
