@@ -1,0 +1,4 @@
+resource "aws_eip" "egress" {
+  count  = 1
+  domain = "vpc"
+}

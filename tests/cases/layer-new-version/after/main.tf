@@ -1,0 +1,5 @@
+resource "aws_lambda_layer_version" "deps" {
+  layer_name          = "deps"
+  filename            = "fn.zip"
+  compatible_runtimes = ["python3.12"]
+}

@@ -1,0 +1,7 @@
+resource "aws_db_parameter_group" "main" {
+  name   = "main"
+  family = "postgres16"
+  lifecycle {
+    create_before_destroy = true
+  }
+}

@@ -1,0 +1,4 @@
+resource "aws_sqs_queue" "jobs" {
+  name       = "jobs.fifo"
+  fifo_queue = true
+}
