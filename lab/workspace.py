@@ -172,7 +172,7 @@ def resident_aws_provider(stack: Workspace, configuration: str) -> Iterator[None
     provider = [str(next(folder.glob("*/terraform-provider-aws*"))), "-debug"]
     env = stack.env | dict.fromkeys(PROVIDER_LOGS, "off")
     env["PLUGIN_UNIX_SOCKET_DIR"] = str(stack.dir.parent)
-    with server(provider, env, r"TF_REATTACH_PROVIDERS='(.*)'") as announced:
+    with server(provider, env, r"TF_REATTACH_PROVIDERS='(.*)'", stack.dir) as announced:
         (plugin,) = json.loads(announced).values()
         relay = [
             str(LAB / "py/bin/python"),
@@ -192,10 +192,12 @@ def resident_aws_provider(stack: Workspace, configuration: str) -> Iterator[None
 
 
 @contextlib.contextmanager
-def server(argv: list[str], env: dict[str, str], announcement: str) -> Iterator[str]:
+def server(
+    argv: list[str], env: dict[str, str], announcement: str, cwd: Path | None = None
+) -> Iterator[str]:
     """Runs a server, and yields the group in `announcement` once the server has printed it."""
     with tempfile.NamedTemporaryFile() as log:
-        process = subprocess.Popen(argv, stdout=log, stderr=log, env=env)
+        process = subprocess.Popen(argv, stdout=log, stderr=log, env=env, cwd=cwd)
         try:
             deadline = time.monotonic() + TIMEOUT_SECONDS
             while not (found := re.search(announcement, output := Path(log.name).read_text())):
