@@ -66,8 +66,8 @@ pub struct Plan {
 /// How a plan relates to those of nested stacks, which arrive as inputs of their own.
 #[derive(Debug, Default)]
 pub struct Nesting {
-    /// The engine's id for this plan.
-    pub id: Option<String>,
+    /// The ids by which a parent may name this plan.
+    pub ids: Vec<String>,
     /// The ids of the plans that this one needs, each with the index of the gap that it would fill.
     pub awaits: Vec<(String, usize)>,
 }

@@ -2,6 +2,7 @@
 
 mod cloudformation;
 mod error;
+mod names;
 mod pulumi;
 mod raw;
 mod schema;

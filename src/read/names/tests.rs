@@ -1,0 +1,125 @@
+use std::collections::BTreeSet;
+
+use super::table::Rows;
+use super::*;
+use crate::catalog::Catalog;
+
+fn value(json: &str) -> Value {
+    serde_json::from_str(json).unwrap()
+}
+
+fn text(value: &Value, path: &str) -> Option<String> {
+    value.at(&path.parse().unwrap()).text().map(String::from)
+}
+
+fn tables() -> [&'static Rows; 3] {
+    [&CLOUDFORMATION, &AZURE_NATIVE, &KUBERNETES]
+}
+
+#[test]
+fn every_table_parses() {
+    for file in ["cloudformation", "azure-native", "kubernetes"] {
+        let text = std::fs::read_to_string(format!("{}/rules/names/{file}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        toml::from_str::<Rows>(&text).unwrap_or_else(|error| panic!("{file}: {error}"));
+    }
+}
+
+/// Every word in a type's line of the schema extracts. They hold the attributes that the catalogue reads.
+fn attributes(type_name: &str) -> BTreeSet<String> {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/schemas")).unwrap();
+    let texts: Vec<_> = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let line = texts.iter().flat_map(|text| text.lines()).find(|line| line.split(' ').next() == Some(type_name));
+    line.unwrap_or("").split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned).collect()
+}
+
+#[test]
+fn every_target_is_in_the_catalogue() {
+    // These are named so that policies and messages read naturally, though no entry uses them.
+    let outside = ["attributes", "records"];
+    let catalog = Catalog::default();
+    let mut faults = Vec::new();
+    for (name, row) in tables().into_iter().flatten() {
+        let types: Vec<_> = [&row.type_name].into_iter().chain(row.if_set.values()).collect();
+        faults.extend(types.iter().filter(|own| catalog.get(own).is_none()).map(|own| format!("{name}: {own}")));
+        let twins = types.iter().map(|own| catalog.object_of(own));
+        let known: BTreeSet<_> = types.iter().map(|own| own.as_str()).chain(twins).flat_map(attributes).collect();
+        let paths = row.copy.values().chain(row.values.keys()).chain(row.defaults.keys()).chain(row.fixed.keys());
+        let keys =
+            paths.flat_map(|path| &path.0).filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
+        let named = keys.chain(row.rename.values()).chain(&row.physical).chain(&row.wrap).chain(row.if_set.keys());
+        let unknown = named
+            .map(|word| word.trim_end_matches(":tail"))
+            .filter(|word| !known.contains(*word) && !outside.contains(word));
+        faults.extend(unknown.map(|word| format!("{name}: {word}")));
+    }
+    assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn tokens_become_terraform_types() {
+    for (token, expected) in [
+        ("aws:route53/zone:Zone", "aws_route53_zone"),
+        ("aws:rds/instance:Instance", "aws_db_instance"),
+        ("aws:s3/bucketV2:BucketV2", "aws_s3_bucket"),
+        ("aws:lb/loadBalancer:LoadBalancer", "aws_lb"),
+        ("aws:ec2/vpc:Vpc", "aws_vpc"),
+        ("gcp:projects/iAMBinding:IAMBinding", "google_project_iam_binding"),
+        ("gcp:secretmanager/secret:Secret", "google_secret_manager_secret"),
+        ("azure:core/resourceGroup:ResourceGroup", "azurerm_resource_group"),
+        ("random:index/randomPassword:RandomPassword", "random_password"),
+        ("cloudflare:index/r2Bucket:R2Bucket", "cloudflare_r2_bucket"),
+        ("aws-native:rds:DbCluster", "aws_rds_cluster"),
+        ("azure-native:storage/v20230101:StorageAccount", "azurerm_storage_account"),
+        ("kubernetes:core/v1:PersistentVolumeClaim", "kubernetes_persistent_volume_claim_v1"),
+        ("kubernetes:helm.sh/v3:Release", "helm_release"),
+        ("kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition", "kubernetes_manifest"),
+    ] {
+        assert_eq!(Names::pulumi(token).type_name, expected);
+    }
+    for token in ["command:local:Command", "kubernetes:core/v1:NamespacePatch", "aws-native:iot:Thing", "", "a:b"] {
+        assert_eq!(Names::pulumi(token).type_name, token);
+    }
+}
+
+#[test]
+fn capitals_do_not_matter_to_snake_case() {
+    for (name, expected) in [
+        ("DBInstanceIdentifier", "db_instance_identifier"),
+        ("dbInstanceIdentifier", "db_instance_identifier"),
+        ("S3Bucket", "s3_bucket"),
+        ("TemplateURL", "template_url"),
+        ("VPCs", "vpcs"),
+        ("éA", "éa"),
+    ] {
+        assert_eq!(snake(name), expected);
+    }
+}
+
+#[test]
+fn values_and_paths_take_terraforms_shape() {
+    let names = Names::pulumi("aws:lambda/function:Function");
+    let values =
+        names.value(value(r#"{"name":"f","environment":{"variables":{"logLevel":"x"}},"tags":{"CostCenter":"1"}}"#));
+    assert_eq!(text(&values, "function_name").as_deref(), Some("f"));
+    assert_eq!(text(&values, "tags.CostCenter").as_deref(), Some("1"));
+    let path = names.path(&"environment.variables.logLevel".parse().unwrap());
+    assert_eq!(path.to_string(), "environment[0].variables.logLevel");
+    assert_eq!(values.at(&path).text().as_deref(), Some("x"));
+    assert_eq!(Names::pulumi("aws:route53/zone:Zone").attribute("vpcs"), "vpc");
+}
+
+#[test]
+fn cloudformation_properties_are_moved_and_reworded() {
+    let bucket = Names::cloudformation("AWS::S3::Bucket").value(value(
+        r#"{"VersioningConfiguration":{"Status":"Suspended"},"Tags":[{"Key":"Team","Value":"data"}],
+            "LifecycleConfiguration":{"Rules":[{"Status":"Disabled"},{"Status":"Enabled","ExpirationInDays":"7"}]}}"#,
+    ));
+    assert_eq!(text(&bucket, "versioning[0].enabled").as_deref(), Some("false"));
+    assert_eq!(text(&bucket, "tags.Team").as_deref(), Some("data"));
+    assert_eq!(text(&bucket, "lifecycle_rule[1].enabled").as_deref(), Some("true"));
+    assert_eq!(text(&bucket, "lifecycle_rule[1].expiration[0].days").as_deref(), Some("7"));
+    let balancer = Names::cloudformation("AWS::ElasticLoadBalancingV2::LoadBalancer").value(value(
+        r#"{"LoadBalancerAttributes":[{"Key":"a","Value":"1"},{"Key":"deletion_protection.enabled","Value":"true"}]}"#,
+    ));
+    assert_eq!(text(&balancer, "enable_deletion_protection").as_deref(), Some("true"));
+}
