@@ -109,8 +109,10 @@ pub enum Evidence {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Reserved {
+    #[serde(default)]
+    pub unless_provider: Vec<Condition>,
     #[serde(default)]
     pub unless: Vec<Condition>,
     pub says: String,
@@ -121,6 +123,7 @@ pub struct Reserved {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Guard {
+    #[serde(default)]
     pub when: Condition,
     pub effect: Effect,
     pub says: Option<String>,

@@ -1,23 +1,58 @@
 //! What follows from a plan, the catalogue and the source. Each index is built once, when first asked for.
 
+mod cascade;
+mod changed;
 mod condition;
+mod deferral;
+mod dependents;
+mod forecast;
+mod identity;
+mod inputs;
+mod key;
+mod links;
 mod mask;
+mod references;
+mod scope;
 mod secret_names;
+mod spelling;
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::ops::Index;
+use std::rc::Rc;
 
 use regex::Regex;
+use rustc_hash::FxHashMap;
 
+pub use cascade::{Cascade, Edge};
+pub use changed::strings;
 pub use condition::{holds, is_unset, surely};
+pub use deferral::Deferral;
+pub use dependents::FlagOrigin;
+pub use forecast::Forecast;
+pub use identity::Claims;
+pub use inputs::Input;
+pub use links::Joined;
 pub use mask::{HIDDEN, Mask};
+pub use scope::Place;
+pub use spelling::Cosmetic;
 
 use crate::catalog::{Catalog, Entry, Role};
-use crate::plan::{Action, Disposal, Plan, Resource, Schema};
+use crate::plan::{Action, Disposal, Plan, Resource, Schema, Value};
 use crate::source::Source;
 
 /// A resource's place in `Plan::resources`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(usize);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Before,
+    After,
+}
+
+/// Answers that are worked out one at a time and kept.
+type Memo<K, V> = RefCell<FxHashMap<K, V>>;
 
 /// What is known apart from any one plan.
 #[derive(Debug, Default)]
@@ -35,6 +70,17 @@ pub struct Facts<'a> {
     pub source: Option<&'a Source<'a>>,
     pub mask: Mask<'a>,
     changes: Vec<Id>,
+    by_type: OnceCell<BTreeMap<&'a str, Vec<Id>>>,
+    changed: OnceCell<changed::Changed<'a>>,
+    claims: OnceCell<Vec<Claims>>,
+    chains: OnceCell<cascade::Chains>,
+    dependents: OnceCell<dependents::Dependents<'a>>,
+    has_echoes: OnceCell<bool>,
+    accounts: Memo<&'a str, Option<String>>,
+    referents: Memo<(&'a str, String), Rc<references::Resolved>>,
+    inputs: Memo<forecast::Node, Rc<inputs::Inputs>>,
+    forecasts: Memo<forecast::Node, Forecast>,
+    deferrals: Memo<Id, (Id, Deferral)>,
 }
 
 impl Index<Id> for Facts<'_> {
@@ -52,7 +98,25 @@ impl<'a> Facts<'a> {
         let mut changes: Vec<_> =
             (0..resources.len()).filter(|at| resources[*at].action != Action::Keep).map(Id).collect();
         changes.sort_by_key(|id| (&resources[id.0].address, &resources[id.0].deposed));
-        Self { plan, catalog, schema, source, mask: Mask::new(plan, catalog, schema, secret_patterns), changes }
+        Self {
+            plan,
+            catalog,
+            schema,
+            source,
+            mask: Mask::new(plan, catalog, schema, secret_patterns),
+            changes,
+            by_type: OnceCell::new(),
+            changed: OnceCell::new(),
+            claims: OnceCell::new(),
+            chains: OnceCell::new(),
+            dependents: OnceCell::new(),
+            has_echoes: OnceCell::new(),
+            accounts: Memo::default(),
+            referents: Memo::default(),
+            inputs: Memo::default(),
+            forecasts: Memo::default(),
+            deferrals: Memo::default(),
+        }
     }
 
     /// Like indexing, but the result outlives this borrow.
@@ -70,6 +134,30 @@ impl<'a> Facts<'a> {
         self.changes.iter().copied()
     }
 
+    /// The managed resources of each type, by address.
+    pub fn by_type(&self) -> &BTreeMap<&'a str, Vec<Id>> {
+        self.by_type.get_or_init(|| {
+            let mut by_type: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for id in self.ids().filter(|id| self[*id].is_managed()) {
+                by_type.entry(self.resource(id).type_name.as_str()).or_default().push(id);
+            }
+            by_type.values_mut().for_each(|ids| ids.sort_by_key(|id| &self[*id].address));
+            by_type
+        })
+    }
+
+    pub fn values(&self, id: Id, side: Side) -> &'a Value {
+        match side {
+            Side::Before => &self.resource(id).before,
+            Side::After => self.resource(id).planned(),
+        }
+    }
+
+    /// The name that a resource's type shares with its twins.
+    pub fn object_kind(&self, id: Id) -> &'a str {
+        self.catalog.object_of(&self.resource(id).type_name)
+    }
+
     pub fn entry(&self, id: Id) -> Option<&'a Entry> {
         self.catalog.get(&self[id].type_name).filter(|_| self[id].is_managed())
     }
@@ -78,6 +166,21 @@ impl<'a> Facts<'a> {
     pub fn role(&self, id: Id) -> Option<Role> {
         let entry = self.entry(id)?;
         entry.role_when.iter().find(|case| surely(&case.when, &self[id].before)).map(|case| case.role).or(entry.role)
+    }
+
+    /// The resources whose old object is really deleted, by address.
+    pub fn destroyed(&self) -> impl Iterator<Item = Id> {
+        self.changes().filter(|id| self.destroys(*id))
+    }
+
+    /// Each changing resource that also changed outside the tool, with that drift, unless it always means nothing.
+    pub fn drifted(&self) -> impl Iterator<Item = (Id, &'a Resource)> {
+        let drift: FxHashMap<_, _> = self.plan.drift.iter().map(|drift| (drift.address.as_str(), drift)).collect();
+        let ignored = |id| self.entry(id).is_some_and(|entry| entry.noise.iter().any(|path| path.root() == "*"));
+        let managed = self.changes().filter(|id| self[*id].is_managed() && self[*id].deposed.is_none());
+        managed
+            .filter_map(move |id| Some((id, *drift.get(self[id].address.as_str())?)))
+            .filter(move |(id, _)| !ignored(*id))
     }
 
     /// Whether the old object is really deleted. Being forgotten or retained is not that.

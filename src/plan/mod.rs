@@ -72,6 +72,14 @@ pub struct Nesting {
     pub awaits: Vec<(String, usize)>,
 }
 
+impl Plan {
+    /// Whether the plan shows the whole stack. Change sets and default previews list only what changes.
+    pub fn lists_unchanged(&self) -> bool {
+        let kept = |resource: &Resource| resource.is_managed() && resource.action == Action::Keep;
+        matches!(self.tool, Tool::Terraform | Tool::OpenTofu) || self.resources.iter().any(kept)
+    }
+}
+
 /// A part of the apply that the plan does not show.
 #[derive(Debug, Clone)]
 pub struct Gap {
@@ -81,5 +89,6 @@ pub struct Gap {
     pub help: String,
 }
 
-/// A provider's settings, such as its region, by the key that resources name it with.
+/// A provider's settings, such as its region, by the key that resources name it with. A `for_each`
+/// among them means that the key stands for several configurations.
 pub type Providers = BTreeMap<String, Value>;

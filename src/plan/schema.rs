@@ -13,6 +13,7 @@ pub struct TypeSchema {
     pub is_set: bool,
     pub is_map: bool,
     pub sensitive: bool,
+    pub optional: bool,
     /// The attributes of this object, or of each of its elements. Empty for scalars and free-form values.
     pub attributes: BTreeMap<String, TypeSchema>,
 }

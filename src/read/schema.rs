@@ -30,6 +30,7 @@ struct Node {
     #[serde(rename = "type")]
     kind: serde_json::Value,
     sensitive: bool,
+    optional: bool,
 }
 
 fn of_kind(kind: &serde_json::Value) -> TypeSchema {
@@ -53,6 +54,7 @@ impl From<Node> for TypeSchema {
         schema.is_set |= node.nesting_mode.as_deref() == Some("set");
         schema.is_map |= node.nesting_mode.as_deref() == Some("map");
         schema.sensitive |= node.sensitive;
+        schema.optional = node.optional;
         schema
     }
 }

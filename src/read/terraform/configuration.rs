@@ -114,7 +114,13 @@ pub fn wiring(input: &Input, configuration: Span, variables: Span) -> Wiring {
     let mut wiring = Wiring::default();
     for (key, provider) in configuration.provider_config.entries() {
         let variables = if provider.get("module_address").is_empty() { &variables } else { &Value::Null };
-        wiring.providers.insert(key.to_owned(), settings(provider.get("expressions"), variables));
+        let expressions = provider.get("expressions");
+        let mut settings = settings(expressions, variables);
+        let repeated = expressions.any_leaf(&mut |leaf| leaf.text().is_some_and(|text| text.starts_with("each.")));
+        if let (Value::Map(map), true) = (&mut settings, repeated) {
+            map.extend([("for_each", Value::Unshown)]);
+        }
+        wiring.providers.insert(key.to_owned(), settings);
     }
     let mut pending = vec![(String::new(), &configuration.root_module)];
     while let Some((path, body)) = pending.pop() {

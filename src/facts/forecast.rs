@@ -1,0 +1,193 @@
+//! Whether a value that is unknown until apply will come back as it was.
+
+use super::changed::strings;
+use super::{Facts, Id, Input};
+use crate::catalog::Role;
+use crate::plan::{Action, Value};
+
+/// Ordered so that a value made of several others takes the greatest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Forecast {
+    Same,
+    Unsure,
+    /// It is computed from something that changes, but did not visibly hold that before.
+    ProbablyDiffers,
+    Differs,
+}
+
+/// A top-level attribute of a resource.
+pub type Node = (Id, String);
+
+/// A forecast is the greatest of `floor` and of each dependency's, held down to that one's limit.
+struct Recipe {
+    floor: Forecast,
+    from: Vec<(Node, Forecast)>,
+}
+
+impl From<Forecast> for Recipe {
+    fn from(floor: Forecast) -> Self {
+        Self { floor, from: Vec::new() }
+    }
+}
+
+fn following<'n>(id: Id, names: impl IntoIterator<Item = &'n str>, limit: Forecast) -> Recipe {
+    Recipe { floor: Forecast::Same, from: names.into_iter().map(|name| ((id, name.to_owned()), limit)).collect() }
+}
+
+impl Facts<'_> {
+    /// Whether the provider builds this attribute from a prefix and a unique suffix.
+    fn is_prefixed(&self, id: Id, name: &str) -> bool {
+        let prefix = format!("{name}_prefix");
+        let given = self[id].after.get(&prefix);
+        !(if given.is_known() { given } else { self[id].before.get(&prefix) }).is_empty()
+            && self[id].before.get(&prefix).is_known()
+    }
+
+    /// Whether anything in the plan is unknown and yet likely to keep its value.
+    fn has_echoes(&self) -> bool {
+        *self.has_echoes.get_or_init(|| {
+            let echoes = |id| {
+                let outputs = self.entry(id).and_then(|entry| entry.outputs.as_ref());
+                self.role(id) == Some(Role::Helper) && outputs.is_some_and(|outputs| !outputs.follow.is_empty())
+            };
+            self.changes().any(|id| self[id].action == Action::Read || self[id].action != Action::Delete && echoes(id))
+        })
+    }
+
+    /// What the catalogue says of an output.
+    fn catalogued(&self, id: Id, name: &str) -> Option<Recipe> {
+        let outputs = self.entry(id)?.outputs.as_ref()?;
+        let created = self[id].action == Action::Create;
+        let of = |name: &str| {
+            let listed = |names: &[String]| names.iter().any(|listed| listed == name);
+            match outputs.follow.get(name) {
+                Some(inputs) if inputs.is_empty() => Some(Forecast::Unsure.into()),
+                Some(_) if created && self.role(id) != Some(Role::Helper) => Some(Forecast::Differs.into()),
+                Some(inputs) => Some(following(id, inputs.iter().map(String::as_str), Forecast::Differs)),
+                None if listed(&outputs.same) && !created => Some(Forecast::Same.into()),
+                None => listed(&outputs.fresh).then(|| Forecast::Differs.into()),
+            }
+        };
+        of(name).or_else(|| of("*"))
+    }
+
+    /// An attribute that the provider computes and the catalogue does not mention.
+    fn computed(&self, id: Id, name: &str) -> Recipe {
+        let resource = &self[id];
+        let mut naming: Vec<_> = self.naming_paths(id).iter().map(|path| path.root()).collect();
+        if resource.action == Action::Create || naming.contains(&name) {
+            return Forecast::Differs.into();
+        }
+        if resource.action == Action::Update {
+            return Forecast::Unsure.into();
+        }
+        if self.entry(id).is_none() && name != "name" {
+            naming.push("name");
+        }
+        let old = resource.before.get(name).expose().text().unwrap_or_default();
+        let ends_in = |part: &&str| strings(resource.before.get(part)).iter().any(|text| old.ends_with(text));
+        if naming.iter().any(ends_in) {
+            following(id, naming, Forecast::Differs)
+        } else if matches!(name.rsplit('_').next(), Some("id" | "arn")) {
+            Forecast::Differs.into()
+        } else {
+            Forecast::Unsure.into()
+        }
+    }
+
+    fn recipe(&self, id: Id, name: &str) -> Recipe {
+        let resource = &self[id];
+        let (old, new) = (resource.before.get(name), resource.after.get(name));
+        if new.is_known() {
+            // Whoever reads a changed collection may take only an unchanged part of it.
+            let whole = resource.action != Action::Create && !matches!(new, Value::List(_) | Value::Map(_));
+            return match old.same(new) {
+                Some(true) => Forecast::Same.into(),
+                Some(false) if whole => Forecast::Differs.into(),
+                _ => Forecast::Unsure.into(),
+            };
+        }
+        if resource.creates() && self.is_prefixed(id, name) {
+            return Forecast::Differs.into();
+        }
+        let inputs = self.inputs(id, name);
+        let configured = self.is_configured(id, name);
+        if let Some(recipe) =
+            self.catalogued(id, name).filter(|_| configured != Some(true) && !self.is_forced(id, name))
+        {
+            return recipe;
+        }
+        if !inputs.found.is_empty()
+            && (configured == Some(true) || self.is_forced(id, name) || inputs.found.iter().any(|input| !input.guessed))
+        {
+            let part_of_many = matches!(new, Value::List(_) | Value::Map(_)) && self.role(id) == Some(Role::Helper);
+            let limit = |input: &Input| match input.seen {
+                Some(false) => Forecast::ProbablyDiffers,
+                _ if part_of_many || input.guessed && input.seen.is_none() => Forecast::ProbablyDiffers,
+                _ => Forecast::Differs,
+            };
+            // A guess is no ground for saying that a value stays, unless the engine blames this attribute.
+            let doubtful = inputs.found.iter().any(|input| input.guessed)
+                && !resource.forced_by.is_empty()
+                && !self.is_forced(id, name);
+            return Recipe {
+                floor: if doubtful { Forecast::Unsure } else { Forecast::Same },
+                from: inputs.found.iter().map(|input| ((input.from, input.output.clone()), limit(input))).collect(),
+            };
+        }
+        if resource.action == Action::Read {
+            let arguments =
+                self.unknown_outputs(id).filter(|other| *other != name && self.is_configured(id, other) == Some(true));
+            return following(id, arguments, Forecast::Unsure);
+        }
+        match (configured, inputs.open) {
+            // Nothing unknown feeds it, so it is `uuid()`, `timestamp()`, or null and generated.
+            (Some(true), false) => Forecast::Differs.into(),
+            (Some(true), true) if resource.action == Action::Create && !self.has_echoes() => Forecast::Differs.into(),
+            (Some(true), true) => Forecast::Unsure.into(),
+            _ if self.is_forced(id, name) => Forecast::Unsure.into(),
+            _ => self.computed(id, name),
+        }
+    }
+
+    fn is_forced(&self, id: Id, name: &str) -> bool {
+        self[id].forced_by.iter().any(|path| path.root() == name)
+    }
+
+    /// The other resources whose outputs an attribute is made from, through any of its own attributes.
+    pub(super) fn upstream(&self, id: Id, name: &str) -> Vec<Input> {
+        let own =
+            self.recipe(id, name).from.into_iter().filter(|((from, _), _)| *from == id).map(|((_, name), _)| name);
+        let fed =
+            std::iter::once(name.to_owned()).chain(own).filter(|name| self.is_configured(id, name) != Some(false));
+        fed.filter(|name| self[id].after.get(name).has_unknown())
+            .flat_map(|name| self.inputs(id, &name).found.clone())
+            .collect()
+    }
+
+    /// Whether the attribute will have its old value after the apply. For a create, `Differs` means that
+    /// the value is one that nothing had before.
+    pub fn forecast(&self, id: Id, name: &str) -> Forecast {
+        let wanted = (id, name.to_owned());
+        let mut known = self.forecasts.borrow_mut();
+        // An explicit stack, because a chain can be as long as the plan.
+        let mut pending = vec![(wanted.clone(), None::<Recipe>)];
+        while let Some((node, recipe)) = pending.pop() {
+            if let Some(Recipe { floor, from }) = recipe {
+                let parts = from
+                    .iter()
+                    .map(|(node, limit)| known.get(node).map_or(Forecast::Unsure, |found| *found.min(limit)));
+                let forecast = parts.fold(floor, Forecast::max);
+                known.insert(node, forecast);
+            } else if !known.contains_key(&node) {
+                // This stands in until the answer is there, which ends any cycle.
+                known.insert(node.clone(), Forecast::Unsure);
+                let recipe = self.recipe(node.0, &node.1);
+                let next: Vec<_> = recipe.from.iter().map(|(node, _)| (node.clone(), None)).collect();
+                pending.push((node, Some(recipe)));
+                pending.extend(next);
+            }
+        }
+        known.get(&wanted).copied().unwrap_or(Forecast::Unsure)
+    }
+}

@@ -1,0 +1,192 @@
+//! Where an unknown attribute gets its value from, exact to the instance.
+//!
+//! References come first. Where they break off, the old object's dependencies are the candidates, and
+//! its old value says which of them it was built from.
+
+use std::rc::Rc;
+
+use super::changed::{innermost_key, shared_module, strings};
+use super::references::Referent;
+use super::{Facts, Id};
+use crate::plan::{Action, Path, Value};
+
+/// Beyond this many, instances are narrowed through an index and only the first ones are followed.
+const MOST_CANDIDATES: usize = 16;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Input {
+    pub from: Id,
+    pub output: String,
+    /// Whether the old value holds the old output. `None` where there are no old values to compare.
+    pub seen: Option<bool>,
+    /// No reference shows this; it is deduced from the dependencies.
+    pub guessed: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Inputs {
+    pub found: Vec<Input>,
+    /// The references break off, so there may be inputs that were not found.
+    pub open: bool,
+}
+
+/// Whether `text` holds `part`, or the start of it as `substr` would leave. A short part must stand alone.
+fn holds_part(text: &str, part: &str) -> bool {
+    let alone = |(at, _): (usize, &str)| {
+        !text[..at].ends_with(char::is_alphanumeric) && !text[at + part.len()..].starts_with(char::is_alphanumeric)
+    };
+    let is_digest = part.len() >= 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    if part.len() < 4 {
+        return text.match_indices(part).any(alone);
+    }
+    text.contains(if is_digest { &part[..6] } else { part })
+}
+
+fn seen(old: &Value, output: &Value) -> Option<bool> {
+    if !old.is_known() || !output.is_known() || old.is_empty() || output.is_empty() {
+        return None;
+    }
+    let number = output.expose().text();
+    let parts: Vec<_> = strings(output).into_iter().chain(number.as_deref()).take(64).collect();
+    Some(old.any_leaf(&mut |leaf| {
+        leaf.expose().text().is_some_and(|text| parts.iter().any(|part| holds_part(&text, part)))
+    }))
+}
+
+impl Facts<'_> {
+    /// One instance as an input. If the output is not named, it is the longest that the old value holds.
+    fn input(&self, old: &Value, from: Id, output: Option<&str>, guessed: bool) -> Option<Input> {
+        let before = &self[from].before;
+        let output = match output {
+            Some(name) => Some(name).filter(|name| self.is_unknown_output(from, name))?,
+            None => {
+                let length = |name: &&str| strings(before.get(name)).first().map_or(0, |text| text.len());
+                let held = self.unknown_outputs(from).filter(|name| seen(old, before.get(name)) == Some(true));
+                let unnamed = || {
+                    Some("id")
+                        .filter(|id| self.is_unknown_output(from, id))
+                        .or_else(|| self.unknown_outputs(from).next())
+                };
+                held.max_by_key(length).or_else(unnamed)?
+            }
+        };
+        Some(Input { from, output: output.to_owned(), seen: seen(old, before.get(output)), guessed })
+    }
+
+    /// The instances of a block that `id` reads: by its old value, else by its own key, else all of them.
+    fn instances(&self, id: Id, old: &Value, referent: &Referent, guessed: bool) -> Vec<Input> {
+        let Some(group) = self.group(&referent.within, &referent.block) else { return Vec::new() };
+        let inputs = |ids: &[Id]| -> Vec<_> {
+            let others = ids.iter().filter(|from| **from != id).take(MOST_CANDIDATES);
+            others.filter_map(|from| self.input(old, *from, referent.attribute.as_deref(), guessed)).collect()
+        };
+        let candidates = self.changed_instances(referent);
+        if candidates.len() <= 1 {
+            return inputs(candidates);
+        }
+        let own_key = self[id].parsed_address().map_or("", |address| innermost_key(&address));
+        let siblings = if referent.key.is_empty() { group.with_key(own_key) } else { &[] };
+        let mut held =
+            if candidates.len() > MOST_CANDIDATES { inputs(&group.seen_in(self, old)) } else { inputs(candidates) };
+        held.retain(|input| input.seen == Some(true));
+        // Instances that had equal old values all match; the key then decides between them.
+        let alike = |pair: &[Input]| {
+            let [a, b] = [&pair[0], &pair[1]].map(|input| self[input.from].before.get(&input.output));
+            a.same(b) == Some(true)
+        };
+        let ambiguous = held.windows(2).any(alike) && !siblings.is_empty();
+        if !held.is_empty() && !ambiguous {
+            return held;
+        }
+        inputs(if siblings.is_empty() { candidates } else { siblings })
+    }
+
+    /// The inputs that a broken trail of references probably leads to.
+    fn bridge(&self, id: Id, old: &Value) -> Vec<Input> {
+        let resource = &self[id];
+        let Some(address) = resource.parsed_address() else { return Vec::new() };
+        let referent = |block: &String| Referent {
+            within: shared_module(&address, block).to_owned(),
+            block: block.clone(),
+            key: String::new(),
+            attribute: None,
+        };
+        let changing = resource.depends_on.iter().filter(|block| self.group("", block).is_some());
+        let all: Vec<_> = changing.flat_map(|block| self.instances(id, old, &referent(block), true)).collect();
+        let those = |test: &dyn Fn(&Input) -> bool| {
+            Some(all.iter().filter(|input| test(input)).cloned().collect::<Vec<_>>()).filter(|found| !found.is_empty())
+        };
+        let is_read = |input: &Input| self[input.from].action == Action::Read;
+        if let Some(mut held) = those(&|input| input.seen == Some(true)) {
+            // A name built from a suffix is held as well as the suffix. The longer match is the nearer one.
+            let old_output = |input: &Input| self[input.from].before.get(&input.output);
+            let wider = |input: &Input, other: &Input| {
+                seen(old_output(other), old_output(input)) == Some(true)
+                    && seen(old_output(input), old_output(other)) != Some(true)
+            };
+            let others: Vec<_> = held.iter().take(MOST_CANDIDATES).cloned().collect();
+            held.retain(|input| !others.iter().any(|other| wider(input, other)));
+            return held;
+        }
+        // A read has no old value to compare. One that another dependency plainly consumes is explained by that.
+        let consumed: Vec<_> =
+            all.iter().take(MOST_CANDIDATES).flat_map(|input| self.plain_inputs(input.from)).collect();
+        those(&|input| is_read(input) && !consumed.contains(&input.from))
+            .or_else(|| those(&is_read))
+            .or_else(|| those(&|input| self[input.from].action != Action::Update))
+            .unwrap_or_else(|| all.clone())
+    }
+
+    /// The changing resources that references lead to from any unknown attribute.
+    fn plain_inputs(&self, id: Id) -> Vec<Id> {
+        let referents = self.unknown_outputs(id).flat_map(|name| self.referents(id, name).referents.clone());
+        referents.flat_map(|referent| self.changed_instances(&referent).first().copied()).collect()
+    }
+
+    fn trace(&self, id: Id, attribute: &str) -> Inputs {
+        let resource = &self[id];
+        let old = resource.before.get(attribute);
+        let linked = resource.links.iter().filter(|link| link.attribute == attribute).filter_map(|link| {
+            self.input(old, *self.changed().by_address.get(link.address.as_str())?, link.output.as_deref(), false)
+        });
+        let mut found: Vec<_> = linked.collect();
+        if resource.parsed_address().is_none() {
+            return Inputs { open: found.is_empty(), found };
+        }
+        let resolved = self.referents(id, attribute);
+        found.extend(resolved.referents.iter().flat_map(|referent| self.instances(id, old, referent, false)));
+        // A whole collection, such as `for_each`, refers to more than this one attribute takes from it.
+        if found.iter().any(|input| input.seen == Some(true)) {
+            found.retain(|input| input.seen != Some(false));
+        }
+        if resolved.open {
+            let explained = found.iter().any(|input| input.seen != Some(false));
+            let mut bridged = self.bridge(id, old);
+            bridged.retain(|new| {
+                (new.seen == Some(true) || !explained) && found.iter().all(|input| input.from != new.from)
+            });
+            found.extend(bridged);
+        }
+        found.sort_by(|a, b| (&self[a.from].address, &a.output).cmp(&(&self[b.from].address, &b.output)));
+        found.dedup();
+        Inputs { found, open: resolved.open }
+    }
+
+    /// Whether an attribute is unknown, or refers to a resource that this plan creates.
+    pub fn comes_from_new(&self, id: Id, path: &Path) -> bool {
+        let resolved = self.referents(id, path.root());
+        let mut sources = resolved.referents.iter().flat_map(|referent| self.changed_instances(referent).first());
+        self[id].after.at(path).has_unknown() || sources.any(|source| self[*source].action == Action::Create)
+    }
+
+    /// The unknown outputs of other resources that feed one top-level attribute.
+    pub fn inputs(&self, id: Id, attribute: &str) -> Rc<Inputs> {
+        let key = (id, attribute.to_owned());
+        let cached = self.inputs.borrow().get(&key).cloned();
+        cached.unwrap_or_else(|| {
+            let inputs = Rc::new(self.trace(id, attribute));
+            self.inputs.borrow_mut().insert(key, Rc::clone(&inputs));
+            inputs
+        })
+    }
+}

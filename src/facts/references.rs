@@ -1,0 +1,132 @@
+//! Follows references through variables, locals and module outputs to the resources behind them.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::{Facts, Id};
+use crate::plan::{Address, Block, Module, Reference, Target};
+
+/// Resource instances that an expression reads.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Referent {
+    /// The deepest module instance that is known to hold them all.
+    pub within: String,
+    /// Their address without keys.
+    pub block: String,
+    /// Their own key, if the reference has a literal one.
+    pub key: String,
+    pub attribute: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Resolved {
+    pub referents: Vec<Referent>,
+    /// The trail breaks off somewhere, at a local or a dynamic block, so there may be more.
+    pub open: bool,
+}
+
+/// Module calls, outermost first. The key is `None` where any instance of the call is meant.
+pub type Scope<'a> = Vec<(&'a str, Option<&'a str>)>;
+
+pub fn scope<'a>(address: &Address<'a>) -> Scope<'a> {
+    address.modules.iter().map(|call| (call.name, Some(call.key))).collect()
+}
+
+fn referent(scope: &Scope<'_>, block: &str, reference: &Reference) -> Referent {
+    let known = scope.iter().map_while(|(name, key)| Some(format!("module.{name}{}", (*key)?)));
+    Referent {
+        within: known.collect::<Vec<_>>().join("."),
+        block: scope.iter().flat_map(|(name, _)| ["module.", name, "."]).chain([block]).collect(),
+        key: reference.key.clone(),
+        attribute: reference.attribute.clone(),
+    }
+}
+
+impl<'a> Facts<'a> {
+    /// A module's wiring: the source's if there is any, since that lacks nothing, else the plan's.
+    fn module(&self, scope: &[(&str, Option<&str>)]) -> Option<&'a Module> {
+        let path = scope.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(".");
+        self.source.and_then(|source| source.wiring(&path)).or_else(|| self.plan.wiring.modules.get(&path))
+    }
+
+    pub fn block(&self, id: Id) -> Option<&'a Block> {
+        let address = self.resource(id).parsed_address()?;
+        self.module(&scope(&address))?.blocks.get(address.block)
+    }
+
+    /// The block that calls the innermost module of `scope`.
+    pub(super) fn call(&self, scope: &[(&str, Option<&str>)]) -> Option<&'a Block> {
+        let ((name, _), outer) = scope.split_last()?;
+        self.module(outer)?.blocks.get(&format!("module.{name}"))
+    }
+
+    /// Whether the configuration sets an attribute. A plan alone does not show dynamic blocks.
+    pub fn is_configured(&self, id: Id, attribute: &str) -> Option<bool> {
+        self.block(id).map(|block| block.inputs.contains_key(attribute))
+    }
+
+    /// Resolves references that are written in `block`, which stands in `scope`.
+    pub(super) fn resolve(&self, scope: Scope<'a>, block: &'a Block, references: &'a [Reference]) -> Resolved {
+        let mut resolved = Resolved::default();
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![(scope, Some(block), references)];
+        while let Some((scope, block, references)) = pending.pop() {
+            if !seen.insert((scope.clone(), references.as_ptr())) {
+                continue;
+            }
+            for reference in references {
+                let next = match &reference.target {
+                    Target::Resource(block) => {
+                        resolved.referents.push(referent(&scope, block, reference));
+                        continue;
+                    }
+                    Target::Each => block.map(|block| vec![(scope.clone(), None, &block.repeat[..])]),
+                    Target::Local(name) => {
+                        let local = self.module(&scope).and_then(|module| module.locals.get(name));
+                        local.map(|references| vec![(scope.clone(), None, &references[..])])
+                    }
+                    Target::Variable(_) if scope.is_empty() => continue,
+                    Target::Variable(name) => self.call(&scope).map(|call| {
+                        let argument = call.inputs.get(name).map_or(&[][..], Vec::as_slice);
+                        vec![(scope[..scope.len() - 1].to_vec(), Some(call), argument)]
+                    }),
+                    Target::Module(name) => {
+                        let key = Some(reference.key.as_str()).filter(|key| !key.is_empty());
+                        let inner: Scope = scope.iter().copied().chain([(name.as_str(), key)]).collect();
+                        self.module(&inner).filter(|_| inner.len() < 64).map(|module| {
+                            let named = reference.attribute.as_ref().and_then(|name| module.outputs.get(name));
+                            let outputs = named.map_or_else(|| module.outputs.values().collect(), |named| vec![named]);
+                            outputs.into_iter().map(|output| (inner.clone(), None, &output[..])).collect()
+                        })
+                    }
+                };
+                resolved.open |= next.is_none();
+                pending.extend(next.into_iter().flatten());
+            }
+        }
+        resolved.referents.sort();
+        resolved.referents.dedup();
+        resolved
+    }
+
+    /// What one attribute reads. All instances of a block within a module instance share the answer.
+    pub fn referents(&self, id: Id, attribute: &str) -> Rc<Resolved> {
+        let resource = self.resource(id);
+        let Some(address) = resource.parsed_address() else { return Rc::default() };
+        let block_address = &resource.address[..resource.address.len() - address.key.len()];
+        let mut cache = self.referents.borrow_mut();
+        let resolve = || match self.block(id).map(|block| (block, block.inputs.get(attribute))) {
+            Some((block, Some(references))) => self.resolve(scope(&address), block, references),
+            // A plan omits dynamic blocks. An unset attribute is open only if it could be one.
+            Some((block, None)) => {
+                let nested =
+                    |value: &crate::plan::Value| value.items().iter().any(|item| item.entries().next().is_some());
+                let dynamic = nested(resource.before.get(attribute)) || nested(resource.after.get(attribute));
+                Resolved { referents: Vec::new(), open: block.lifecycle.is_none() && dynamic }
+            }
+            None => Resolved { referents: Vec::new(), open: true },
+        };
+        Rc::clone(cache.entry((block_address, attribute.to_owned())).or_insert_with(|| Rc::new(resolve())))
+    }
+}

@@ -1,0 +1,157 @@
+//! Whether two resources live in the same region, account or project. Names repeat across those.
+
+use super::spelling::normalise;
+use super::{Facts, Id, Side, key, surely};
+use crate::catalog::{Condition, Part};
+use crate::outcome::Certainty;
+use crate::plan::Value;
+
+/// Provider settings that never choose another account.
+const SAME_ACCOUNT: &[&str] =
+    &["region", "zone", "default_tags", "default_labels", "ignore_tags", "version", "endpoints"];
+
+/// Where an object lives, as far as the plan shows.
+#[derive(Debug, Clone, Default)]
+pub struct Place {
+    /// One per part of the type's `scope`.
+    pub parts: Vec<Option<String>>,
+    pub account: Option<String>,
+}
+
+/// A field of `arn:partition:service:region:account:resource`.
+fn arn_field(arn: &Value, index: usize) -> Option<String> {
+    let text = arn.expose().text()?;
+    let field = text.strip_prefix("arn:")?.split(':').nth(index - 1)?;
+    (!field.is_empty() && field != "aws").then(|| field.to_owned())
+}
+
+/// The AWS account or Azure subscription in an object's own name.
+fn account_of(values: &Value) -> Option<String> {
+    arn_field(values.get("arn"), 4).or_else(|| {
+        let id = values.get("id").expose().text()?.to_lowercase();
+        id.strip_prefix("/subscriptions/")?.split('/').next().map(str::to_owned)
+    })
+}
+
+fn differ(a: Option<&String>, b: Option<&String>) -> Option<bool> {
+    Some(a? != b?)
+}
+
+impl Place {
+    /// Whether anything that is known on both sides differs.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let mut pairs = self.parts.iter().zip(&other.parts).chain([(&self.account, &other.account)]);
+        pairs.any(|(a, b)| differ(a.as_ref(), b.as_ref()) == Some(true))
+    }
+}
+
+impl<'a> Facts<'a> {
+    /// The provider configuration that a resource uses, if the plan names exactly one.
+    fn provider(&self, id: Id) -> Option<(&'a str, &'a Value)> {
+        let resource = self.resource(id);
+        let key = resource.provider_key.as_deref().or_else(|| {
+            let address = resource.parsed_address()?;
+            self.plan.wiring.modules.get(&address.module_path())?.blocks.get(address.block)?.provider.as_deref()
+        })?;
+        let settings = self.plan.wiring.providers.get(key).unwrap_or(&Value::Null);
+        // Old plans name an inherited provider after the module, without saying which one was passed in.
+        let inherited = resource.provider_key.is_none() && key.contains(':') && settings.is_empty();
+        (!inherited && matches!(settings.get("for_each"), Value::Null)).then_some((key, settings))
+    }
+
+    /// Every configuration of the provider that this resource belongs to.
+    fn provider_choices(&self, id: Id) -> Vec<&'a Value> {
+        let prefix = self[id].type_name.split('_').next().unwrap_or("");
+        let named =
+            |key: &str| key.rsplit(':').next().is_some_and(|name| name.split(['.', '-']).next() == Some(prefix));
+        let configured = |key: &str, settings: &Value| !key.contains(':') || !settings.is_empty();
+        let providers = self.plan.wiring.providers.iter();
+        providers
+            .filter(|(key, settings)| named(key) && configured(key, settings))
+            .map(|(_, settings)| settings)
+            .collect()
+    }
+
+    /// The account that a provider configuration works in: the one it states, or that of an object it manages.
+    fn provider_account(&self, key: &'a str, settings: &Value) -> Option<String> {
+        let stated = |name| match settings.get(name).items() {
+            [only] => only.text().map(|text| text.to_lowercase()),
+            _ => None,
+        };
+        let assumed = arn_field(settings.get("assume_role").get("role_arn"), 4);
+        assumed.or_else(|| stated("allowed_account_ids")).or_else(|| stated("subscription_id")).or_else(|| {
+            let mut accounts = self.accounts.borrow_mut();
+            let own = |id: &Id| self[*id].is_managed() && self.provider(*id).is_some_and(|(own, _)| own == key);
+            let learn = || self.ids().filter(own).take(200).find_map(|id| account_of(&self[id].before));
+            accounts.entry(key).or_insert_with(learn).clone()
+        })
+    }
+
+    /// Whether the settings of a resource's provider surely meet a condition.
+    pub fn provider_meets(&self, id: Id, condition: &Condition) -> bool {
+        self.provider(id).is_some_and(|(_, settings)| surely(condition, settings))
+    }
+
+    pub fn place(&self, id: Id, side: Side) -> Place {
+        let values = self.values(id, side);
+        let provider = self.provider(id);
+        let part = |part: &Part| {
+            let given = |values: &Value| key::choices(part, values)?.pop().filter(|text| !text.is_empty());
+            let from_arn = || arn_field(values.get("arn"), 3).filter(|_| part.path.root() == "region");
+            let from_arn = || from_arn().map(|region| normalise(&region, part.spelling).into_owned());
+            given(values).or_else(from_arn).or_else(|| given(provider?.1))
+        };
+        Place {
+            parts: self.entry(id).map(|entry| entry.scope.iter().map(part).collect()).unwrap_or_default(),
+            account: account_of(values)
+                .or_else(|| provider.and_then(|(key, settings)| self.provider_account(key, settings))),
+        }
+    }
+
+    /// How sure it is that equal names mean one object. `None` if they do not.
+    pub fn same_place(&self, (a, a_side): (Id, Side), (b, b_side): (Id, Side)) -> Option<Certainty> {
+        let scope = |id| self.entry(id).map_or(&[][..], |entry| &entry.scope);
+        if self.entry(a).is_some_and(|entry| entry.global) {
+            return Some(Certainty::Certain);
+        }
+        let (mut here, mut there) = (self.place(a, a_side), self.place(b, b_side));
+        // A child and its parent may be scoped by different things. Only the leading parts that agree compare.
+        let shared = scope(a).iter().zip(scope(b)).take_while(|(a, b)| a.path == b.path).count();
+        here.parts.truncate(shared);
+        there.parts.truncate(shared);
+        if here.contradicts(&there) {
+            return None;
+        }
+        let open = here.parts.iter().zip(&there.parts).zip(scope(a)).filter(|((a, b), _)| a.is_none() || b.is_none());
+        let open: Vec<_> = open.map(|(_, part)| part).collect();
+        // A project that is created in this plan is a new place, though its id is not known yet.
+        let new_place = |id, side| {
+            let unknown = |part: &&Part| self.values(id, side).at(&part.path).has_unknown();
+            open.iter().copied().filter(unknown).any(|part| !self.inputs(id, part.path.root()).found.is_empty())
+        };
+        if new_place(a, a_side) || new_place(b, b_side) {
+            return (a == b).then_some(Certainty::Possible);
+        }
+        let (own, other) = (self.provider(a), self.provider(b));
+        let one_provider = a == b || own.is_some() && own.map(|(key, _)| key) == other.map(|(key, _)| key);
+        if one_provider || open.is_empty() && here.account.is_some() && there.account.is_some() {
+            return Some(Certainty::Certain);
+        }
+        let choices = own.zip(other).map_or_else(|| self.provider_choices(a), |(own, other)| vec![own.1, other.1]);
+        let matters = |name: &&str| !SAME_ACCOUNT.contains(name) || open.iter().any(|part| part.path.root() == *name);
+        let alike = |pair: &[&Value]| {
+            let mut names = pair.iter().flat_map(|settings| settings.entries()).map(|(name, _)| name).filter(matters);
+            names.all(|name| pair[0].get(name).same(pair[1].get(name)) == Some(true))
+        };
+        let repeated = choices.iter().any(|settings| !matches!(settings.get("for_each"), Value::Null));
+        // A deleted block's provider is not in the plan. A rename is far more common than a change of account.
+        let undeclared = |id, provider: Option<_>| provider.is_none() && self[id].action == crate::plan::Action::Delete;
+        Some(if !repeated && choices.windows(2).all(alike) {
+            Certainty::Certain
+        } else if undeclared(a, own) || undeclared(b, other) {
+            Certainty::Likely
+        } else {
+            Certainty::Possible
+        })
+    }
+}

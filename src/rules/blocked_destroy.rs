@@ -1,0 +1,152 @@
+use rustc_hash::FxHashMap;
+
+use super::explain::{agree, happens, name, names, noun};
+use super::guards::settings;
+use super::{Finding, Rule, Settings, advice, page};
+use crate::catalog::{Condition, Effect, Role};
+use crate::facts::{Facts, Id, Side, holds, strings, surely};
+use crate::outcome::{Certainty, Severity};
+use crate::plan::{Action, Disposal, Order};
+
+pub const RULE: Rule = Rule {
+    id: "blocked-destroy",
+    severity: Severity::Error,
+    summary: "A delete meets the old settings: it is refused, or new protection comes too late",
+    page: page!("blocked-destroy"),
+    check,
+};
+
+fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for id in facts.changes().filter(|id| facts[*id].deletes()) {
+        let refused = engine_refuses(facts, id).or_else(|| facts.destroys(id).then(|| refused(facts, id))?);
+        findings.extend(refused.map(|finding| with_casualties(facts, id, finding)));
+    }
+    findings.extend(facts.destroyed().filter_map(|id| too_late(facts, id)));
+    findings.extend(in_use(facts));
+    findings
+}
+
+fn is_precious(facts: &Facts<'_>, id: Id) -> bool {
+    matches!(facts.role(id), Some(Role::Store | Role::Critical))
+}
+
+/// Adds what is already destroyed when the delete is tried: dependents go before what they depend on.
+fn with_casualties(facts: &Facts<'_>, id: Id, finding: Finding) -> Finding {
+    let goes_first = |other: &Id| {
+        facts.destroys(*other)
+            && facts[*other].action != Action::Replace(Order::CreateFirst)
+            && facts.role(*other) != Some(Role::Helper)
+    };
+    let gone: Vec<_> = facts.dependents(id).into_iter().filter(goes_first).collect();
+    let said = (!gone.is_empty())
+        .then(|| format!("By then {} {} already destroyed.", names(facts, &gone), agree(gone.len(), "is", "are")));
+    finding.caused(facts, id).why(said).related(gone)
+}
+
+fn engine_refuses(facts: &Facts<'_>, id: Id) -> Option<Finding> {
+    let resource = &facts[id];
+    let lifted = resource.is_replaced() && resource.safeguards_after.is_some_and(|after| !after.protect);
+    let protection = advice::engine_protection(facts);
+    (resource.safeguards.protect && !lifted).then(|| {
+        let message = format!("The engine will refuse to delete {}, which has {protection} set.", name(facts, id));
+        let help =
+            advice::keep(facts, id, &format!("If it should go, lift {protection} in a change of its own first."));
+        Finding::new(Severity::Error, id, message, help).hazard("engine")
+    })
+}
+
+fn refused(facts: &Facts<'_>, id: Id) -> Option<Finding> {
+    let resource = &facts[id];
+    let active = facts.entry(id)?.guards.iter().filter(|guard| surely(&guard.when, &resource.before));
+    let guard = active
+        .filter(|guard| guard.effect != Effect::Preserves)
+        .min_by_key(|guard| guard.effect == Effect::NeedsEmpty)?;
+    let (what, old) =
+        (format!("{} {}", noun(facts, id), name(facts, id)), settings(facts, id, Side::Before, &guard.when));
+    let relaxed = resource.is_replaced() && holds(&guard.when, &resource.after) == Some(false);
+    let late =
+        relaxed.then(|| "This plan changes that setting too, but a delete runs with the old settings.".to_owned());
+    let finding = if guard.effect == Effect::NeedsEmpty {
+        let message = format!("The delete of the {what} fails unless it is empty, as it has {old}.");
+        let help = "If it should go, check what else it holds and empty it first, or change that setting in an apply of its own.";
+        is_precious(facts, id)
+            .then(|| Finding::new(Severity::Warning, id, message, help).certainty(Certainty::Possible))?
+    } else {
+        let message = format!("The delete of the {what} will be refused, as it has {old}.");
+        let help = advice::keep(facts, id, "If it should go, change that setting in an apply of its own first.");
+        Finding::new(Severity::Error, id, message, help).certainty(happens(facts, id))
+    };
+    Some(finding.why(late).guarded(id, &guard.when, "the delete meets the old value"))
+}
+
+/// The reverse: the plan shows protection that only the new object will have.
+fn too_late(facts: &Facts<'_>, id: Id) -> Option<Finding> {
+    let resource = &facts[id];
+    if !resource.is_replaced() || !is_precious(facts, id) {
+        return None;
+    }
+    let entry = facts.entry(id)?;
+    let guards = entry.guards.iter().filter(|guard| guard.effect != Effect::Fails).map(|guard| &guard.when);
+    let arrives = |when: &&Condition| holds(when, &resource.before) == Some(false) && surely(when, &resource.after);
+    let condition = guards.chain(&entry.retained_when).find(arrives);
+    let retained = resource.safeguards_after.is_some_and(|after| after.disposal == Disposal::Retain);
+    let new = condition.map(|when| settings(facts, id, Side::After, when));
+    let new = new.or_else(|| retained.then(|| advice::engine_retention(facts).to_owned()))?;
+    let message = format!(
+        "{new} comes too late for {}: the old {} is deleted with its old settings.",
+        name(facts, id),
+        noun(facts, id)
+    );
+    let help = "Apply the protection by itself first, then plan the replacement.";
+    let finding = Finding::new(Severity::Error, id, message, help)
+        .certainty(happens(facts, id))
+        .hazard("too late")
+        .caused(facts, id);
+    Some(
+        condition
+            .into_iter()
+            .fold(finding, |finding, when| finding.guarded(id, when, "applies only to the new object")),
+    )
+}
+
+/// Objects that cannot be deleted while a surviving resource holds their id.
+fn in_use(facts: &Facts<'_>) -> Vec<Finding> {
+    let mut held: FxHashMap<&str, Id> = FxHashMap::default();
+    for id in facts.destroyed() {
+        let paths = facts.entry(id).into_iter().flat_map(|entry| &entry.held_by);
+        held.extend(paths.flat_map(|path| strings(facts.resource(id).before.at(path))).map(|text| (text, id)));
+    }
+    let subjects: Vec<_> =
+        facts.destroyed().filter(|id| facts.entry(*id).is_some_and(|entry| !entry.held_by.is_empty())).collect();
+    let children = facts.join(|entry| &entry.parents, |id| facts[id].stays(), subjects.iter().copied());
+    let children: rustc_hash::FxHashSet<_> = children.iter().map(|pair| (pair.holder, pair.target)).collect();
+    let judge = |id: Id| {
+        let holds_it =
+            |user: Id, side| strings(facts.values(user, side)).iter().any(|text| held.get(text) == Some(&id));
+        // An update lets go in time only if the delete waits for it.
+        let waits = facts.plan.tool.deletes_last() && !facts[id].is_replaced()
+            || facts[id].action == Action::Replace(Order::CreateFirst);
+        let mut users = facts.dependents(id);
+        users.retain(|user| {
+            facts[*user].stays()
+                && facts.role(*user) != Some(Role::Helper)
+                && !children.contains(&(*user, id))
+                && holds_it(*user, if waits { Side::After } else { Side::Before })
+        });
+        if users.is_empty() {
+            return None;
+        }
+        let verb = agree(users.len(), "uses", "use");
+        let message = format!(
+            "The delete of the {} {} may hang and fail, as {} still {verb} it.",
+            noun(facts, id),
+            name(facts, id),
+            names(facts, &users)
+        );
+        let help = "Add its successor under a new name and move the users over, then remove it in a later apply.";
+        let finding = Finding::new(Severity::Warning, id, message, help).certainty(Certainty::Likely).hazard("in use");
+        Some(with_casualties(facts, id, finding.related(users)))
+    };
+    subjects.into_iter().filter_map(judge).collect()
+}

@@ -1,0 +1,157 @@
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::create_first::severity;
+use super::explain::{name, noun, object};
+use super::{Finding, Remedy, Rule, Settings, advice, page};
+use crate::catalog::{Role, SecondCreate};
+use crate::facts::{Facts, Id, Side};
+use crate::outcome::{Certainty, Severity};
+use crate::plan::{Action, Order, Value};
+
+pub const RULE: Rule = Rule {
+    id: "missing-moved",
+    severity: Severity::Error,
+    summary: "One real object is deleted at one address and created at another",
+    page: page!("missing-moved"),
+    check,
+};
+
+/// Each address is compared with this many others, which keeps a crowd of owners linear.
+const MOST_COMPARED: usize = 64;
+
+fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
+    let mut moves = by_name(facts);
+    let mut matched: FxHashSet<_> = moves.iter().map(|(from, ..)| *from).collect();
+    let unsure = facts.possible_takers().into_iter().filter(|(from, _)| matched.insert(*from));
+    moves.extend(unsure.map(|(from, to)| (from, to, Certainty::Possible)));
+    moves.sort_by_key(|(from, to, _)| (&facts[*from].address, &facts[*to].address));
+    moves.dedup_by_key(|(from, to, _)| (*from, *to));
+    let mut findings: Vec<_> =
+        moves.into_iter().map(|(from, to, certainty)| finding(facts, from, to, certainty)).collect();
+    findings.extend(lookalikes(facts));
+    findings
+}
+
+fn by_name(facts: &Facts<'_>) -> Vec<(Id, Id, Certainty)> {
+    let mut moves = Vec::new();
+    for claim in facts.claims() {
+        let had: FxHashSet<_> = claim.leaving.iter().collect();
+        let retaken: FxHashSet<_> =
+            claim.taking.iter().filter(|(_, sure)| *sure > Certainty::Possible).map(|(id, _)| id).collect();
+        let lets_go = |id: &&Id| {
+            facts[**id].deposed.is_none()
+                && !retaken.contains(id)
+                && (facts.destroys(**id) || facts[**id].action == Action::Update)
+        };
+        let mut takers: Vec<_> = claim.taking.iter().rev().filter(|(id, _)| !had.contains(id)).collect();
+        for from in claim.leaving.iter().filter(lets_go) {
+            let placed = |(at, (to, sure)): (usize, &&(Id, Certainty))| {
+                Some((at, *to, facts.same_place((*from, Side::Before), (*to, Side::After))?.min(*sure)))
+            };
+            let candidates = takers.iter().enumerate().rev().take(MOST_COMPARED).filter_map(placed);
+            if let Some((at, to, certainty)) = candidates.min_by_key(|(.., sure)| std::cmp::Reverse(*sure)) {
+                moves.push((*from, to, certainty));
+                // The last taker stays, so that every old address is reported.
+                if takers.len() > 1 {
+                    takers.remove(at);
+                }
+            }
+        }
+    }
+    moves
+}
+
+fn finding(facts: &Facts<'_>, from: Id, to: Id, named: Certainty) -> Finding {
+    let (old, new) = (name(facts, from), name(facts, to));
+    let (create, evidence) = facts.second_create(to).unwrap_or((SecondCreate::Refused, Certainty::Likely));
+    let in_place = [from, to].iter().all(|id| facts[*id].action == Action::Update);
+    let delete_is_last = facts[from].action == Action::Replace(Order::CreateFirst)
+        || facts.plan.tool.deletes_last() && facts[from].action == Action::Delete;
+    let outcome = match (create, delete_is_last) {
+        _ if in_place => {
+            "Each object takes its neighbour's name and settings, and a rename is refused while the name is taken."
+        }
+        (SecondCreate::Overwrites, true) => "The delete comes last, so the object ends up gone after a green apply.",
+        (SecondCreate::Overwrites, false) => {
+            "Nothing orders the two steps. If the delete comes last, the object is gone after a green apply."
+        }
+        (SecondCreate::Refused, true) => "The create comes first, and is refused because the name is taken.",
+        (SecondCreate::Refused, false) => {
+            "Nothing orders the two steps: either the create is refused, or the object is destroyed and made anew."
+        }
+    };
+    let [lost, got] = [(from, "deleted"), (to, "created")]
+        .map(|(id, verb)| if facts[id].action == Action::Update { "renamed" } else { verb });
+    let perhaps = if named == Certainty::Possible { "perhaps " } else { "" };
+    let message = format!("The {} is {lost} as {old} and {perhaps}{got} as {new}.", object(facts, from));
+    let precious = matches!(facts.role(from), Some(Role::Store | Role::Critical));
+    let severity = if in_place && !precious { Severity::Warning } else { severity(named) };
+    Finding::new(severity, from, message, advice::record_move(facts, from, to))
+        .certainty(named.min(evidence))
+        .why([outcome.to_owned()])
+        .caused(facts, from)
+        .hazard(&facts[to].address)
+        .naming(facts, from, "leaves this address")
+        .naming(facts, to, "and arrives here")
+        .related([to])
+        .remedy(Remedy::Move { from, to })
+}
+
+/// Whether every setting of a new object is that of an old one, and those settings say something.
+fn is_copy(old: &Value, new: &Value) -> bool {
+    let given = || {
+        new.entries()
+            .filter(|(name, value)| value.is_known() && !value.is_empty() && !matches!(*name, "region" | "tags_all"))
+    };
+    given().any(|(_, value)| !matches!(value, Value::Bool(_)))
+        && new.entries().all(|(name, value)| value.is_empty() || old.get(name).same(value) != Some(false))
+}
+
+/// Objects with no name of their own that go at one address and appear unchanged at another.
+fn lookalikes(facts: &Facts<'_>) -> Vec<Finding> {
+    let mut by_type: BTreeMap<&str, [Vec<Id>; 2]> = BTreeMap::new();
+    for id in facts.changes().filter(|id| facts[*id].deposed.is_none() && facts.naming_paths(*id).is_empty()) {
+        let matters = matches!(
+            facts.role(id),
+            Some(Role::Store | Role::Critical | Role::Buffer | Role::Service | Role::Credential)
+        );
+        match facts[id].action {
+            Action::Delete if matters && facts.destroys(id) => {
+                by_type.entry(&facts.resource(id).type_name).or_default()[0].push(id)
+            }
+            Action::Create if matters => by_type.entry(&facts.resource(id).type_name).or_default()[1].push(id),
+            _ => {}
+        }
+    }
+    let mut findings = Vec::new();
+    for [deleted, created] in by_type.values().filter(|sides| sides.iter().all(|side| side.len() <= MOST_COMPARED)) {
+        let alike = |from: Id, to: Id| {
+            is_copy(&facts[from].before, &facts[to].after)
+                && facts.same_place((from, Side::Before), (to, Side::After)).is_some()
+        };
+        for from in deleted.iter().copied() {
+            let copies: Vec<_> = created.iter().copied().filter(|to| alike(from, *to)).collect();
+            let [to] = copies[..] else { continue };
+            if deleted.iter().filter(|other| alike(**other, to)).count() == 1 {
+                let message = format!(
+                    "The {} {} is deleted and {} is created with the same settings, which looks like a rename.",
+                    noun(facts, from),
+                    name(facts, from),
+                    name(facts, to)
+                );
+                let finding = Finding::new(Severity::Warning, from, message, advice::record_move(facts, from, to))
+                    .certainty(Certainty::Possible);
+                findings.push(
+                    finding
+                        .caused(facts, from)
+                        .hazard(&facts[to].address)
+                        .related([to])
+                        .remedy(Remedy::Move { from, to }),
+                );
+            }
+        }
+    }
+    findings
+}

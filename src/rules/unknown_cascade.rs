@@ -1,0 +1,112 @@
+use super::explain::{agree, cause, count, deferred_by, name, short_fate};
+use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
+use crate::catalog::Role;
+use crate::facts::{Cascade, Deferral, Edge, Facts, Forecast, Id};
+use crate::outcome::{Certainty, Severity};
+use crate::plan::Path;
+
+pub const RULE: Rule = Rule {
+    id: "unknown-cascade",
+    severity: Severity::Warning,
+    summary: "Resources are replaced only because a value is unknown",
+    page: page!("unknown-cascade"),
+    check,
+};
+
+fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
+    facts.cascades().iter().map(|cascade| finding(facts, cascade)).collect()
+}
+
+fn is_precious(facts: &Facts<'_>, id: Id) -> bool {
+    facts.destroys(id) && matches!(facts.role(id), Some(Role::Store | Role::Buffer | Role::Critical))
+}
+
+fn branch(facts: &Facts<'_>, edge: &Edge) -> String {
+    let fate = short_fate(facts, edge.to);
+    match &edge.through {
+        Some((attribute, _)) if edge.guessed => format!("{fate}: `{attribute}` is unknown"),
+        Some((attribute, output)) => format!("{fate}: `{attribute}` comes from `{output}`"),
+        None => format!("{fate}: `replace_triggered_by`"),
+    }
+}
+
+fn tree(facts: &Facts<'_>, cascade: &Cascade) -> Vec<(usize, Id, String)> {
+    let mut tree = Vec::new();
+    let mut top = None;
+    for (depth, edge) in &cascade.steps {
+        if *depth == 1 && top.replace(edge.from) != Some(edge.from) {
+            tree.push((0, edge.from, short_fate(facts, edge.from).to_owned()));
+        }
+        tree.push((*depth, edge.to, branch(facts, edge)));
+    }
+    tree
+}
+
+fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
+    let root = cascade.root;
+    let victims: Vec<_> = cascade.steps.iter().map(|(_, edge)| edge.to).filter(|id| facts[*id].is_replaced()).collect();
+    let real: Vec<_> = victims.iter().copied().filter(|id| facts.role(*id) != Some(Role::Helper)).collect();
+    let forecasts = || if real.is_empty() { &victims } else { &real }.iter().map(|id| facts.victim_forecast(*id));
+    let forecast = forecasts().min().unwrap_or(Forecast::Unsure);
+    let must_change = forecast >= Forecast::ProbablyDiffers;
+    let harmless = real.is_empty() || must_change && !real.iter().any(|id| is_precious(facts, *id));
+    let outlook = match forecast {
+        Forecast::Same if forecasts().all(|own| own == Forecast::Same) => {
+            "The values will almost surely come back the same, so these replacements achieve nothing."
+        }
+        Forecast::Same => {
+            "Some of the values will almost surely come back the same, and those replacements achieve nothing."
+        }
+        Forecast::Unsure => "Whether the values come back the same cannot be known until apply.",
+        Forecast::ProbablyDiffers | Forecast::Differs => "The values will really change.",
+    };
+    let victims_are = format!("{} {} replaced", count(victims.len(), "resource"), agree(victims.len(), "is", "are"));
+    let message = format!("{victims_are} only because {} is {}.", name(facts, root), short_fate(facts, root));
+    let severity = if harmless { Severity::Note } else { Severity::Warning };
+    let mut finding = Finding::new(severity, root, message, "").related(victims.iter().copied());
+
+    let mut first = Some(root).filter(|_| !must_change);
+    if cascade.reads.is_empty() {
+        finding = finding.why(cause(facts, root));
+        finding = facts[root]
+            .forced_by
+            .iter()
+            .fold(finding, |finding, path| finding.label(root, Spot::Attribute(path.clone()), "starts the cascade"));
+        finding.help = match (must_change, harmless) {
+            (false, _) => advice::stage_root(facts, root),
+            (true, true) => format!("Nothing to do if the change to {} is meant.", name(facts, root)),
+            (true, false) => format!(
+                "Undo the change to {}, or give the resources that must stay their present values as literals.",
+                name(facts, root)
+            ),
+        };
+    } else {
+        let (read, deferral) = facts.deferral(root);
+        let others = cascade.reads.len() - 1;
+        let more = (others > 0).then(|| format!("The same cause defers {}.", count(others, "other read")));
+        finding = finding
+            .why(deferred_by(facts, root))
+            .why(more)
+            .related(deferral.culprit())
+            .related(cascade.reads.iter().copied());
+        if let Deferral::DependsOn { call, .. } = deferral {
+            finding = finding.label(read, Spot::DependsOn(call), "defers the read until apply");
+        }
+        finding.help = advice::stop_deferral(facts, deferral);
+        first = deferral.culprit();
+    }
+    for (_, edge) in cascade.steps.iter().take(1) {
+        let spot = edge
+            .through
+            .as_ref()
+            .map_or(Spot::ReplaceTriggeredBy, |(attribute, _)| Spot::Attribute(Path::attribute(attribute)));
+        finding = finding.label(edge.to, spot, "follows from it");
+    }
+    let mut addresses: Vec<_> = victims.iter().map(|id| &facts[*id].address).collect();
+    addresses.sort_unstable();
+    finding = addresses.into_iter().fold(finding, Finding::hazard);
+    finding.remedy = first.map(|first| Remedy::Stage { first: vec![first], victims });
+    finding.tree = tree(facts, cascade);
+    let guessed = cascade.steps.iter().any(|(_, edge)| edge.guessed);
+    finding.why([outlook.to_owned()]).certainty(if guessed { Certainty::Likely } else { Certainty::Certain })
+}
