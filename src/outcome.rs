@@ -99,6 +99,9 @@ pub struct Finding {
     pub severity: Severity,
     pub certainty: Certainty,
     pub address: Option<String>,
+    /// The type of `address`, in the engine's own spelling.
+    #[serde(rename = "type")]
+    pub resource_type: Option<String>,
     pub related: Vec<String>,
     /// What will happen, in one sentence. Here and in `why` and `help`, backticks enclose code.
     pub message: String,

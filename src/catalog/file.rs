@@ -130,7 +130,8 @@ pub fn to_json(entry: &Entry) -> serde_json::Value {
                     Object(map) => !map.is_empty(),
                     _ => true,
                 });
-                map.values_mut().for_each(prune);
+                // An empty list means something under `follow`.
+                map.iter_mut().filter(|(key, _)| *key != "follow").for_each(|(_, value)| prune(value));
             }
             _ => {}
         }

@@ -4,6 +4,7 @@ mod catalog;
 mod check;
 mod inputs;
 mod outputs;
+mod rules;
 mod settings;
 
 use std::ffi::OsString;
@@ -26,6 +27,10 @@ struct Cli {
 enum Command {
     /// Check plans and report what will happen
     Check(check::Args),
+    /// List the rules
+    Rules(rules::List),
+    /// Say what a rule finds, and what to do about it
+    Explain(rules::Explain),
     /// Show what planlint knows about resource types
     Catalog(catalog::Args),
 }
@@ -40,6 +45,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let status = match Cli::try_parse_from(args) {
         Ok(Cli { command }) => match command {
             Command::Check(args) => check::run(&args),
+            Command::Rules(args) => rules::list(&args),
+            Command::Explain(args) => rules::explain(&args),
             Command::Catalog(args) => catalog::run(&args),
         },
         Err(usage) => {

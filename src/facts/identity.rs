@@ -183,7 +183,9 @@ impl<'a> Facts<'a> {
             {
                 let keys = masked(parts, &open, &self[id].after);
                 let takers = waiting.entry((object, open)).or_default();
-                keys.into_iter().for_each(|key| drop(takers.entry(key).or_insert(id)));
+                for key in keys {
+                    takers.entry(key).or_insert(id);
+                }
             }
         }
         let taker = |id: Id| {

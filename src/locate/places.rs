@@ -23,8 +23,8 @@ struct Mark<'a> {
     text: String,
 }
 
-pub struct Places<'a> {
-    facts: &'a Facts<'a>,
+pub struct Places<'f, 'a> {
+    facts: &'f Facts<'a>,
     source: &'a Source<'a>,
     /// The module instances that still hold something after the apply.
     live: OnceCell<FxHashSet<&'a str>>,
@@ -40,8 +40,8 @@ fn header(declared: &Declared) -> (&Declaration, &Item) {
     (&declared.base, &declared.base.item)
 }
 
-impl<'a> Places<'a> {
-    pub fn new(facts: &'a Facts<'a>) -> Option<Self> {
+impl<'f, 'a> Places<'f, 'a> {
+    pub fn new(facts: &'f Facts<'a>) -> Option<Self> {
         Some(Self { facts, source: facts.source?, live: OnceCell::new(), problem: OnceCell::new() })
     }
 

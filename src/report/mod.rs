@@ -1,6 +1,8 @@
 //! One file per format. A report sees the outcome alone.
 
+mod fold;
 mod json;
+mod text;
 
 use crate::outcome::Outcome;
 
@@ -20,9 +22,10 @@ pub struct Style {
     pub verbose: bool,
 }
 
-pub fn render(outcome: &Outcome, format: Format, _style: Style) -> String {
+pub fn render(outcome: &Outcome, format: Format, style: Style) -> String {
     match format {
-        Format::Text | Format::Json => json::render(outcome),
+        Format::Text => text::render(outcome, style),
+        Format::Json => json::render(outcome),
     }
 }
 

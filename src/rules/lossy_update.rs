@@ -67,7 +67,7 @@ fn discards(old: &Value, new: &Value, lossy: &Lossy) -> bool {
             comparable && amount(old, lossy).zip(amount(new, lossy)).is_some_and(|(old, new)| new < old)
         }
         LossyChange::Disabled => !off(old) && off(new),
-        LossyChange::Changed => !old.is_empty() && old.same(new) == Some(false),
+        LossyChange::Changed => (!old.is_empty() || lossy.each.is_some()) && old.same(new) == Some(false),
         LossyChange::Removed => {
             old.items().iter().any(|old| new.items().iter().all(|new| key(old).same(key(new)) == Some(false)))
         }

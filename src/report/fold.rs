@@ -1,0 +1,88 @@
+//! Arranges findings for people: those about one resource as one story, and many alike as one with a count.
+
+use rustc_hash::FxHashMap;
+
+use crate::outcome::Finding;
+
+/// Up to this many stories of one kind are each told in full.
+const MOST_ALIKE: usize = 3;
+
+pub struct Story<'a> {
+    /// About one resource, worst first. Never empty.
+    pub findings: Vec<&'a Finding>,
+    /// The leading findings of further stories with the same rules on the same type, which this one stands for.
+    pub alike: Vec<&'a Finding>,
+}
+
+impl<'a> Story<'a> {
+    pub fn lead(&self) -> &'a Finding {
+        self.findings[0]
+    }
+}
+
+/// `findings` must be worst first, and the stories then are too.
+pub fn stories(findings: &[Finding], fold: bool) -> Vec<Story<'_>> {
+    let mut stories: Vec<Story> = Vec::new();
+    let mut by_address = FxHashMap::default();
+    for finding in findings {
+        let next = stories.len();
+        match finding.address.as_ref().map_or(next, |address| *by_address.entry(address).or_insert(next)) {
+            at if at == next => stories.push(Story { findings: vec![finding], alike: Vec::new() }),
+            at => stories[at].findings.push(finding),
+        }
+    }
+    if !fold {
+        return stories;
+    }
+    fn kind<'a>(story: &Story<'a>) -> Option<(&'a str, Vec<impl std::hash::Hash + Eq + use<'a>>)> {
+        let rules = story.findings.iter().map(|finding| (&finding.rule, finding.severity, finding.blocks));
+        Some((story.lead().resource_type.as_deref()?, rules.collect()))
+    }
+    let mut counts: FxHashMap<_, usize> = FxHashMap::default();
+    stories.iter().filter_map(kind).for_each(|kind| *counts.entry(kind).or_default() += 1);
+    let mut folded: Vec<Story> = Vec::new();
+    let mut firsts = FxHashMap::default();
+    for story in stories {
+        let next = folded.len();
+        match kind(&story)
+            .filter(|kind| counts[kind] > MOST_ALIKE)
+            .map_or(next, |kind| *firsts.entry(kind).or_insert(next))
+        {
+            at if at == next => folded.push(story),
+            at => folded[at].alike.push(story.lead()),
+        }
+    }
+    folded
+}
+
+/// The lines that lead to each node of a depth-first tree: `│  └─ `. Very deep chains stop indenting.
+pub fn connectors(depths: &[usize]) -> Vec<String> {
+    const DEEPEST: usize = 8;
+    // Going backwards, this says for each depth whether a later sibling is still to come.
+    let mut continues = [false; DEEPEST + 1];
+    let mut lines: Vec<String> = depths
+        .iter()
+        .rev()
+        .map(|depth| {
+            let depth = (*depth).min(DEEPEST);
+            let rails = (1..depth).map(|level| if continues[level] { "│  " } else { "   " });
+            let own = (depth > 0).then(|| if continues[depth] { "├─ " } else { "└─ " });
+            let line = rails.chain(own).collect();
+            continues[depth] = true;
+            continues[depth + 1..].fill(false);
+            line
+        })
+        .collect();
+    lines.reverse();
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rails_run_on_to_later_siblings() {
+        assert_eq!(connectors(&[0, 1, 2, 1, 2, 0, 1]), ["", "├─ ", "│  └─ ", "└─ ", "   └─ ", "", "└─ "]);
+    }
+}

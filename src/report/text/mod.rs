@@ -1,0 +1,128 @@
+//! The report for a terminal or a log. Worst first, and the verdict last, where the eye lands.
+
+mod excerpt;
+mod page;
+mod story;
+
+use page::{Ink, Page};
+
+use super::{Style, fold};
+use crate::outcome::{ChangeKind, Finding, Outcome, PlanOutcome, Severity, Summary, Verdict};
+
+const MOST_STORIES: usize = 50;
+const MOST_DESTROYED: usize = 40;
+const MOST_WAIVED: usize = 20;
+
+fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
+    let counted = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
+        let count = findings.clone().filter(|finding| finding.severity == severity).count();
+        (count > 0).then(|| plural(count, severity.name()))
+    });
+    let counted: Vec<_> = counted.collect();
+    if counted.is_empty() { "no findings".to_owned() } else { counted.join(", ") }
+}
+
+fn changes(Summary { create, update, delete, replace }: Summary) -> String {
+    let counts = [(create, "create"), (update, "update"), (replace, "replace"), (delete, "delete")];
+    let listed: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} to {verb}")).collect();
+    if listed.is_empty() { "no changes".to_owned() } else { listed.join(", ") }
+}
+
+fn destroyed(page: &mut Page, plan: &PlanOutcome) {
+    let mut lost: Vec<_> = plan.changes.iter().filter(|change| change.destroys).collect();
+    lost.sort_by_key(|change| change.action);
+    let shown = page.room(lost.len(), MOST_DESTROYED);
+    for change in &lost[..shown] {
+        let verb = if change.action == ChangeKind::Replace { "replaces" } else { "deletes " };
+        page.line(&format!("  {verb} {}{}", change.address, if change.deposed { " (deposed)" } else { "" }));
+    }
+    page.rest(2, lost.len() - shown);
+}
+
+fn plan(page: &mut Page, plan: &PlanOutcome, outcome: &Outcome) {
+    if outcome.plans.len() > 1 && !plan.findings.is_empty() {
+        page.gap();
+        page.line(&page.bold(Ink::Plain, &format!("── {} ──", plan.name())));
+        page.gap();
+    }
+    let stories = fold::stories(&plan.findings, !page.style.verbose);
+    let shown = page.room(stories.len(), MOST_STORIES);
+    stories[..shown].iter().for_each(|story| story::tell(page, story));
+    page.rest(0, stories.len() - shown);
+    let shown = page.room(plan.waived.len(), MOST_WAIVED);
+    for waived in &plan.waived[..shown] {
+        let until = waived.expires.as_ref().map_or_else(String::new, |date| format!(", until {date}"));
+        let lead = format!("{}: ", page.bold(Ink::Cyan, &format!("waived[{}]", waived.finding.rule)));
+        page.paragraph(
+            &lead,
+            2,
+            &format!("{} Reason: {} ({}{until})", waived.finding.message, waived.reason, waived.waived_by),
+        );
+    }
+    page.rest(0, plan.waived.len() - shown);
+    for notice in &plan.notices {
+        page.paragraph(&format!("{}: ", page.bold(Ink::Cyan, "notice")), 2, notice);
+    }
+    let verdict = match (plan.is_blocked(), &outcome.overridden) {
+        (false, _) => page.bold(Ink::Green, "passed"),
+        (true, Some(_)) => page.bold(Ink::Yellow, "overridden"),
+        (true, None) => page.bold(Ink::Red, "blocked"),
+    };
+    let name = if plan.name() == "-" { "the plan" } else { plan.name() };
+    let waived = if plan.waived.is_empty() { String::new() } else { format!(", {} waived", plan.waived.len()) };
+    page.line(&format!("{verdict}: {name} has {}{waived} ({})", tally(plan.findings.iter()), changes(plan.summary)));
+    destroyed(page, plan);
+}
+
+fn totals(page: &mut Page, outcome: &Outcome) {
+    page.gap();
+    let counts = outcome.rule_counts();
+    let width = counts.iter().map(|count| count.rule.len()).max().unwrap_or(0);
+    for count in &counts {
+        let waived = if count.waived > 0 { format!(", {} waived", count.waived) } else { String::new() };
+        let found = plural(count.error + count.warning + count.note, "finding");
+        page.line(&format!("  {:width$}  {found}{waived} in {}", count.rule, plural(count.plans, "plan")));
+    }
+    let blocked = outcome.plans.iter().filter(|plan| plan.is_blocked()).count();
+    let (ink, word) = match outcome.verdict() {
+        Verdict::Passed => (Ink::Green, "passed"),
+        Verdict::Blocked => (Ink::Red, "blocked"),
+        Verdict::Error => (Ink::Red, "error"),
+    };
+    let unchecked =
+        if outcome.failures.is_empty() { String::new() } else { format!(", {} not checked", outcome.failures.len()) };
+    let tally = tally(outcome.plans.iter().flat_map(|plan| &plan.findings));
+    page.line(&format!(
+        "{}: {} checked, {blocked} blocked{unchecked} ({tally})",
+        page.bold(ink, word),
+        plural(outcome.plans.len(), "plan")
+    ));
+}
+
+pub fn render(outcome: &Outcome, style: Style) -> String {
+    let mut page = Page::new(style);
+    // Quiet plans go first, so that what needs reading is still on the screen at the end.
+    let mut plans: Vec<_> = outcome.plans.iter().collect();
+    plans.sort_by_key(|plan| (plan.is_blocked(), !plan.findings.is_empty()));
+    plans.into_iter().for_each(|one| plan(&mut page, one, outcome));
+    if let Some(reason) = &outcome.overridden {
+        page.paragraph(&format!("{}: ", page.bold(Ink::Yellow, "override")), 2, reason);
+    }
+    // With no plan at all there is nothing to report, and standard error has the cause.
+    if !outcome.plans.is_empty() && outcome.plans.len() + outcome.failures.len() > 1 {
+        for failure in &outcome.failures {
+            page.paragraph(
+                &format!("{}: ", page.bold(Ink::Red, "not checked")),
+                2,
+                &format!("{}: {}", failure.path, failure.message),
+            );
+        }
+        totals(&mut page, outcome);
+    }
+    page.finish()
+}
