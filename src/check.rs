@@ -1,11 +1,12 @@
 //! Runs the stages in order, from inputs to an outcome.
 
-use std::io::Read;
-use std::path::PathBuf;
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
 
 use crate::facts::{Facts, Knowledge};
 use crate::gate::Gate;
-use crate::outcome::{Failure, Outcome, PlanOutcome, clean};
+use crate::input::{Candidate, Loader, Origin, Sources};
+use crate::outcome::{Failure, Outcome, PlanOutcome};
 use crate::plan::Plan;
 use crate::source::{Search, Source};
 use crate::{locate, read, rules};
@@ -18,12 +19,11 @@ pub struct Checker {
     pub source: Search,
 }
 
-/// Where a plan came from.
-#[derive(Debug, Clone, Default)]
-pub struct Origin {
-    /// The file as the user named it, or `-`.
-    pub path: PathBuf,
-    pub stack: String,
+/// One plan of a run, or one reason that there is none.
+enum Item {
+    Done(Result<PlanOutcome, Failure>),
+    /// A plan whose nested plans may be in other files, so that it waits until all are read.
+    Held(Box<Plan>, Origin),
 }
 
 impl Checker {
@@ -42,36 +42,57 @@ impl Checker {
     }
 
     pub fn check(&self, plan: &Plan, origin: &Origin) -> Result<PlanOutcome, Failure> {
-        let path = origin.path.to_string_lossy();
+        let path = origin.name();
         let mut outcome =
             self.examine(plan, origin, |facts, found| locate::plan(facts, &path, &origin.stack, &found))?;
         self.gate.judge(&mut outcome);
         Ok(outcome)
     }
 
-    pub fn run(&self, origins: &[Origin]) -> Outcome {
-        let mut outcome = Outcome::default();
-        for origin in origins {
-            match origin.load().and_then(|plans| plans.iter().map(|plan| self.check(plan, origin)).collect()) {
-                Ok::<Vec<_>, _>(plans) => outcome.plans.extend(plans),
+    /// Checks every file, calling `done` after each. The outcome keeps their order.
+    pub fn run(&self, sources: &Sources, loader: &Loader, done: &(dyn Fn() + Sync)) -> Outcome {
+        let mut files = map_in_parallel(&sources.candidates, |candidate| {
+            let items = self.check_file(candidate, loader);
+            done();
+            items
+        });
+        read::join(files.iter_mut().flatten().filter_map(|item| match item {
+            Item::Held(plan, _) => Some(&mut **plan),
+            Item::Done(_) => None,
+        }));
+        let fruitful = sources.candidates.iter().zip(&files).filter(|(_, items)| !items.is_empty());
+        let failures = [sources.failures.clone(), sources.barren(fruitful.map(|(file, _)| file))].concat();
+        let mut outcome = Outcome { failures, ..Outcome::default() };
+        for item in files.into_iter().flatten() {
+            let result = match item {
+                Item::Done(result) => result,
+                Item::Held(plan, origin) => self.check(&plan, &origin),
+            };
+            match result {
+                Ok(plan) => outcome.plans.push(plan),
                 Err(failure) => outcome.failures.push(failure),
             }
         }
         outcome
     }
+
+    /// Each plan is dropped once it is checked, so that memory follows the largest file and not their sum.
+    fn check_file(&self, candidate: &Candidate, loader: &Loader) -> Vec<Item> {
+        let loaded = loader.load(candidate);
+        let item = |(plan, origin): (Plan, Origin)| {
+            let is_nested = !plan.nesting.ids.is_empty() || !plan.nesting.awaits.is_empty();
+            if is_nested { Item::Held(Box::new(plan), origin) } else { Item::Done(self.check(&plan, &origin)) }
+        };
+        loaded.plans.into_iter().map(item).chain(loaded.failures.into_iter().map(Err).map(Item::Done)).collect()
+    }
 }
 
-impl Origin {
-    pub fn failure(&self, error: impl ToString) -> Failure {
-        Failure { path: clean(&self.path.to_string_lossy()), message: clean(&error.to_string()) }
-    }
-
-    pub fn load(&self) -> Result<Vec<Plan>, Failure> {
-        let mut bytes = Vec::new();
-        let bytes = match self.path.to_str() {
-            Some("-") => std::io::stdin().read_to_end(&mut bytes).map(|_| bytes),
-            _ => std::fs::read(&self.path),
-        };
-        read::plans(bytes.map_err(|error| self.failure(error))?).map_err(|error| self.failure(error))
+/// A single item starts no threads, and neither does a machine that has none to give.
+fn map_in_parallel<T: Sync, U: Send>(items: &[T], task: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    const MAIN_THREAD_STACK: usize = 8 << 20;
+    let pool = (items.len() > 1).then(|| ThreadPoolBuilder::new().stack_size(MAIN_THREAD_STACK).build());
+    match pool {
+        Some(Ok(pool)) => pool.install(|| items.par_iter().with_max_len(1).map(&task).collect()),
+        _ => items.iter().map(task).collect(),
     }
 }

@@ -9,6 +9,7 @@ mod check;
 mod cli;
 mod facts;
 mod gate;
+mod input;
 mod locate;
 mod outcome;
 mod plan;

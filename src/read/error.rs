@@ -1,24 +1,139 @@
 //! Why an input is not a plan that can be checked.
+//!
+//! No message quotes the input, which may hold secrets.
 
-const MAKE_ONE: &str = "make one with `terraform plan -out=tfplan && terraform show -json tfplan > plan.json`";
+const MAKE_ONE: &str = "make a plan with `terraform plan -out=tfplan && terraform show -json tfplan > plan.json`";
+const MAKE_IT_AGAIN: &str = "write it again, as in `terraform show -json tfplan > plan.json`";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("the input is not UTF-8 text")]
-    Encoding,
+    #[error("cannot be read: {0}")]
+    Io(#[from] std::io::Error),
+    #[error("the input is larger than the limit of {} MiB; raise it with --max-input-size", .0 >> 20)]
+    TooLarge(u64),
+    #[error("the input holds more than {0} plans; split it into several files")]
+    TooMany(usize),
+    #[error("the input is nested more than 128 levels deep, which no real plan is")]
+    TooDeep,
+    #[error("the gzip data is damaged or cut short; compress the plan again")]
+    Gzip,
+    #[error("line {0} is not valid UTF-8, UTF-16 or UTF-32; {MAKE_IT_AGAIN}, and keep it in UTF-8")]
+    Encoding(usize),
+    #[error("the input is {0}; unpack it and pass the plan inside")]
+    Archive(&'static str),
+    #[error("the input is binary data, not a plan; {MAKE_ONE}")]
+    Binary,
+
+    #[error("the input is empty, so the command that should have written it probably failed; {MAKE_ONE}")]
+    Empty,
+    #[error("the input is truncated: it ends in the middle of its JSON; {MAKE_IT_AGAIN}")]
+    Truncated,
+    /// serde's own message can quote a value, so only the place is kept.
+    #[error("the JSON is truncated or malformed at line {line}, column {column}; {MAKE_IT_AGAIN}")]
+    Json { line: usize, column: usize },
+    #[error("the value at line {line}, column {column} is missing, repeated or of the wrong type; {MAKE_IT_AGAIN}")]
+    Shape { line: usize, column: usize },
+    #[error("one of the plan's changes has no address; {MAKE_IT_AGAIN}")]
+    NoAddress,
+    #[error("the input is not valid JSON (line {0}), and not a plan; {MAKE_ONE}")]
+    NotJson(usize),
+    #[error("line {0} is neither a whole plan nor a known log line, so a plan may be truncated; {MAKE_IT_AGAIN}")]
+    Stray(usize),
+    #[error("line {0} says that the command that wrote this input failed; fix that error, then {MAKE_ONE}")]
+    Failed(usize),
+
     #[error("the input is not a plan; {MAKE_ONE}")]
     NotAPlan,
-    #[error("the input is not a provider schema; make one with `terraform providers schema -json`")]
-    NotASchema,
+    #[error("the input is an empty JSON object, not a plan; {MAKE_ONE}")]
+    EmptyObject,
+    #[error("the input is not a plan, but seems to hold one inside other JSON; take it out first, with jq for example")]
+    Wrapped,
+    #[error(
+        "the input is a state, not a plan: `show -json` prints the state when it is given no plan file; {MAKE_ONE}"
+    )]
+    ShownState,
+    #[error("the input is a state file, not a plan; {MAKE_ONE}")]
+    StateFile,
+    #[error("the input is a provider schema, not a plan, and belongs after --schema; {MAKE_ONE}")]
+    ProviderSchema,
+    #[error("the input is a configuration, not a plan; {MAKE_ONE}")]
+    Configuration,
+    #[error("the input is the output of `validate -json`, not a plan; {MAKE_ONE}")]
+    Validation,
+    #[error("the input is the human-readable text of a plan, not its JSON; {MAKE_ONE}")]
+    Text,
+    #[error(
+        "the input is the human-readable text of a preview; make its JSON with `pulumi preview --json > plan.json`"
+    )]
+    PulumiText,
+    #[error("the input is a Pulumi state, not a preview; make one with `pulumi preview --json > plan.json`")]
+    PulumiState,
+    #[error(
+        "the input is a CloudFormation template or diff, not a change set; save one with \
+         `aws cloudformation describe-change-set --include-property-values --output json`"
+    )]
+    Template,
+    /// Only the engine can read this. The caller may ask it to.
+    #[error("the input is a saved plan, which only its engine can read; {MAKE_IT_AGAIN}")]
+    Saved,
+
+    #[error(
+        "the input is the streaming log of `plan -json`, which has no values and no order, so most rules could not \
+         run; {MAKE_ONE}, or pass --accept-partial"
+    )]
+    Log,
+    #[error("the input is a streaming log of `plan -json` that is truncated or mixed with another; {MAKE_ONE}")]
+    UnfinishedLog,
+    #[error("the input is the streaming log of an apply, not a plan; {MAKE_ONE}")]
+    ApplyLog,
+
     #[error("the plan's format version is {0}, and this planlint reads 0.1 to 1.x; upgrade planlint")]
     Version(String),
-    /// serde's own message can quote a value, which may be a secret, so only the place is kept.
-    #[error("the input is not well-formed at line {line}, column {column}; {MAKE_ONE}")]
-    Json { line: usize, column: usize },
+    #[error("the input is not a provider schema; make one with `terraform providers schema -json`")]
+    NotASchema,
+    #[error("the input is not a dependency lock file; pass a `.terraform.lock.hcl`")]
+    NotALock,
+
+    /// One part of an input that holds several.
+    #[error("from line {0}, {1}")]
+    Part(usize, Box<ReadError>),
+}
+
+impl ReadError {
+    /// A version that cannot be read. Only what looks like a version number is repeated.
+    pub fn version(found: &str) -> Self {
+        let is_number = (1..=12).contains(&found.len()) && found.chars().all(|c| c.is_ascii_digit() || c == '.');
+        Self::Version(if is_number { found } else { "not a number" }.to_owned())
+    }
+
+    /// Whether the input is plainly some other kind of file, and not a plan that went wrong.
+    pub fn is_something_else(&self) -> bool {
+        self.is_unrelated() || matches!(self, Self::EmptyObject | Self::ShownState | Self::NotJson(_) | Self::Binary)
+    }
+
+    /// Whether it is moreover nothing that a failed or mistyped plan command leaves behind.
+    pub fn is_unrelated(&self) -> bool {
+        matches!(
+            self,
+            Self::NotAPlan
+                | Self::StateFile
+                | Self::ProviderSchema
+                | Self::Configuration
+                | Self::Validation
+                | Self::PulumiState
+                | Self::Template
+        )
+    }
 }
 
 impl From<serde_json::Error> for ReadError {
     fn from(error: serde_json::Error) -> Self {
-        Self::Json { line: error.line(), column: error.column() }
+        let (line, column) = (error.line(), error.column());
+        match error.classify() {
+            serde_json::error::Category::Eof => Self::Truncated,
+            serde_json::error::Category::Data => Self::Shape { line, column },
+            _ if error.to_string().starts_with("recursion limit") => Self::TooDeep,
+            _ => Self::Json { line, column },
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What the integration tests share: running the binary, and typing small plans.
 #![allow(dead_code, reason = "each test crate uses a different part")]
 
+pub mod fake;
 pub mod lab;
 
 use std::io::Write;

@@ -15,7 +15,8 @@ pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 #[derive(Deserialize)]
 pub struct Entry<'a> {
-    address: String,
+    #[serde(default)]
+    pub address: String,
     #[serde(borrow)]
     mode: Option<Text<'a>>,
     #[serde(rename = "type")]
@@ -67,7 +68,7 @@ fn action(words: &[Text<'_>]) -> (Action, Disposal) {
     (action, if words.contains(&"forget") { Disposal::Retain } else { Disposal::Destroy })
 }
 
-fn reason(word: &str) -> Option<Reason> {
+pub fn reason(word: &str) -> Option<Reason> {
     Some(match word {
         "replace_because_tainted" => Reason::Tainted,
         "replace_by_request" => Reason::Requested,

@@ -12,14 +12,22 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+pub use change::reason;
+
 use super::ReadError;
 use super::raw::Input;
 use crate::plan::{Gap, Lazy, Plan, Tool, Value};
 
+const REDACTED: &str = "This redacted plan has no configuration and no state, so causes cannot be traced between \
+                        resources. `terraform show -json` on the saved plan has both.";
+
 #[derive(Deserialize)]
 pub struct Envelope<'a> {
-    #[serde(borrow, alias = "plan_format_version")]
+    #[serde(borrow)]
     format_version: Option<Cow<'a, str>>,
+    /// What HCP Terraform's redacted plan calls its version.
+    #[serde(borrow)]
+    plan_format_version: Option<Cow<'a, str>>,
     #[serde(borrow)]
     resource_changes: Option<Vec<change::Entry<'a>>>,
     #[serde(borrow)]
@@ -80,10 +88,16 @@ impl Envelope<'_> {
 }
 
 pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError> {
-    let version = envelope.format_version.take().unwrap_or(Cow::Borrowed("1"));
+    let redacted = envelope.plan_format_version.is_some();
+    let version = envelope.format_version.take().or(envelope.plan_format_version.take()).unwrap_or(Cow::Borrowed("1"));
     if !matches!(version.split('.').next(), Some("0" | "1")) {
-        return Err(ReadError::Version(version.chars().take(20).collect()));
+        return Err(ReadError::version(&version));
     }
+    if envelope.resource_changes.iter().flatten().any(|entry| entry.address.is_empty()) {
+        return Err(ReadError::NoAddress);
+    }
+    // Around Terraform 1.0.0 drift had no address or key, so it cannot be matched to a change.
+    envelope.resource_drift.iter_mut().for_each(|drift| drift.retain(|entry| !entry.address.is_empty()));
     let convert = |entries: Option<Vec<change::Entry>>| -> Vec<_> {
         entries.into_iter().flatten().map(|entry| entry.into_resource(input)).collect()
     };
@@ -111,6 +125,7 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
             secrets.extend([outputs, state_outputs].iter().flat_map(|span| secret_outputs(&for_secrets.parse(*span))));
             secrets
         }),
+        notices: redacted.then(|| REDACTED.to_owned()).into_iter().collect(),
         damage: input.damage(),
         ..Plan::default()
     })

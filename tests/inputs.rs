@@ -1,0 +1,480 @@
+//! Plans as they really arrive, and inputs that are no plan.
+
+mod support;
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde_json::{Value, json};
+use support::{Run, case, change, command, finish, plan, planlint};
+use tempfile::TempDir;
+
+/// A plan that creates `count` things, on one line.
+fn creating(count: usize) -> String {
+    let create = |n| change(&format!("terraform_data.é[{n}]"), "create", Value::Null, json!({"input": "CANARY"}));
+    plan((0..count).map(create)).to_string()
+}
+
+fn recorded() -> String {
+    fs::read_to_string(case("file-cbd-permission").join("plan.json")).unwrap().trim_end().to_owned()
+}
+
+fn pretty(plan: &str) -> String {
+    serde_json::to_string_pretty(&serde_json::from_str::<Value>(plan).unwrap()).unwrap()
+}
+
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(bytes).collect()
+}
+
+fn piped(input: impl AsRef<[u8]>, args: &[&str]) -> Run {
+    let dir = TempDir::new().unwrap();
+    finish(command(dir.path()).args(["check", "--format", "json"]).args(args), input.as_ref())
+}
+
+fn tree(files: &[(&str, &[u8])]) -> TempDir {
+    let dir = TempDir::new().unwrap();
+    for (name, bytes) in files {
+        let path = dir.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    dir
+}
+
+fn check(dir: &Path, args: &[&str]) -> Run {
+    planlint(dir, &[&["check", "--format", "json"], args].concat())
+}
+
+/// One field of every plan in the report.
+fn each(run: &Run, pointer: &str) -> Value {
+    run.json()["plans"].as_array().unwrap().iter().map(|plan| plan.pointer(pointer).unwrap().clone()).collect()
+}
+
+#[track_caller]
+fn assert_refused(run: &Run, reason: &str) {
+    assert_eq!((run.code, &run.json()["verdict"]), (2, &json!("error")), "{reason}: {}", run.stderr);
+    assert!(run.stderr.contains(reason), "wanted `{reason}` in: {}", run.stderr);
+    assert!(!run.stderr.contains("CANARY") && !run.stdout.contains("CANARY"), "{}", run.stderr);
+}
+
+mod one_file {
+    use super::*;
+
+    #[test]
+    fn every_form_gives_the_report_of_the_clean_file() {
+        for clean in [recorded(), creating(2)] {
+            let windows = pretty(&clean).replace('\n', "\r\n") + "\r\n";
+            let marked = format!("\u{feff}{windows}");
+            let wrapped = format!(
+                "[command]/tmp/1/terraform-bin show -json tfplan\n{clean}\n::debug::Terraform exited with code 0.\n\
+                 ::debug::stdout: {clean}%0A\n::debug::stderr: \n::debug::exitcode: 0\n\
+                 ::set-output name=stdout::{clean}%0A\n::set-output name=exitcode::0\n"
+            );
+            let texts = [
+                windows.clone(),
+                marked.clone(),
+                wrapped,
+                format!("\n\n  {clean}\t\n\x1a"),
+                format!("direnv: loading .envrc\n{clean}\nReleasing state lock. This may take a few moments...\n"),
+                format!("\x1b[0;90m12:09:45.458\x1b[0m STDOUT \x1b[0;38m[b/c] \x1b[0mtofu: \x1b[0m{clean}\x1b[0m\n"),
+                format!(
+                    "12:09:47.544 INFO   - Unit a\n- Unit b\n\n{clean}\n\n❯❯ Run Summary  1 units\n   Succeeded 1\n"
+                ),
+                format!("time=2026-01-02T03:04:05Z level=stdout prefix=app tf-path=tofu msg={clean}\n"),
+                format!("2026-01-02T03:04:05.0000000Z {clean}\n"),
+                format!("{}\n{clean}\n", json!({"time": "now", "level": "info", "msg": "- Unit a\n"})),
+            ];
+            let encoded = [
+                utf16(&marked, u16::to_le_bytes),
+                utf16(&marked, u16::to_be_bytes),
+                utf16(&windows, u16::to_le_bytes),
+                utf16(&clean, u16::to_be_bytes),
+                marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+                gzip(&clean),
+                gzip(utf16(&marked, u16::to_le_bytes)),
+                [gzip(&clean[..9]), gzip(&clean[9..])].concat(),
+            ];
+            let expected = piped(&clean, &[]);
+            assert_ne!(expected.code, 2);
+            for (at, form) in texts.map(String::into_bytes).into_iter().chain(encoded).enumerate() {
+                let run = piped(form, &[]);
+                assert_eq!((run.code, &run.stdout), (expected.code, &expected.stdout), "form {at}: {}", run.stderr);
+            }
+        }
+    }
+
+    #[test]
+    fn what_is_no_plan_is_refused_for_its_reason_with_a_command() {
+        let cases = [
+            ("", "is empty"),
+            ("\u{feff}\r\n", "is empty"),
+            ("{}", "empty JSON object"),
+            ("[]", "is not a plan"),
+            ("null", "is not a plan"),
+            (r#"{"name":"CANARY"}"#, "is not a plan"),
+            ("CANARY", "not valid JSON"),
+            (r#"{"format_version":"1.0"}"#, "is a state"),
+            (r#"{"format_version":"1.0","values":{"outputs":"CANARY"}}"#, "is a state"),
+            (r#"{"version":4,"serial":1,"lineage":"CANARY","resources":[]}"#, "is a state file"),
+            (r#"{"format_version":"1.0","provider_schemas":{}}"#, "provider schema"),
+            (r#"{"format_version":"1.0","valid":true,"error_count":0}"#, "validate -json"),
+            (r#"{"root_module":{}}"#, "is a configuration"),
+            ("\nOpenTofu will perform the following actions:\n  + x = \"CANARY\"\n", "human-readable"),
+            ("\x1b[1mNo changes.\x1b[0m Your infrastructure matches the configuration.\n", "human-readable"),
+            ("╷\n│ Error: CANARY\n╵\n", "line 2 says that the command that wrote this input failed"),
+            (r#"{"format_version":"1.2","resource_changes":[{"address":"CAN"#, "truncated"),
+            ("\n{\"resource_changes\":[,CANARY]}", "malformed at line 2, column 22"),
+            (r#"{"format_version":"1.2","resource_changes":"CANARY"}"#, "wrong type"),
+            (r#"{"format_version":"1.2","resource_changes":[{"address":"a.b"}]}"#, "is missing"),
+            (r#"{"resource_changes":[{"change":{"actions":["delete"]}}]}"#, "has no address"),
+            (r#"{"resource_changes":[],"resource_changes":[]}"#, "repeated"),
+            ("\0\0\0\0CANARY", "binary data"),
+        ];
+        for (input, reason) in cases {
+            let run = piped(input, &[]);
+            assert_refused(&run, reason);
+            assert!(run.stderr.contains("terraform show -json tfplan"), "{}", run.stderr);
+        }
+    }
+
+    #[test]
+    fn other_mistakes_name_their_own_remedy() {
+        let deep = format!(
+            r#"{{"planned_values":{{}},"prior_state":{{"values":{{"root_module":{}"#,
+            r#"{"child_modules":["#.repeat(500)
+        );
+        let packed = gzip(creating(9));
+        let cases: [(Vec<u8>, &str); 12] = [
+            (r#"{"format_version":"2.0","planned_values":{}}"#.into(), "version is 2.0"),
+            (r#"{"format_version":"2.0","resource_changes":{}}"#.into(), "version is 2.0"),
+            (r#"{"format_version":"CANARY","planned_values":{}}"#.into(), "version is not a number"),
+            ("Previewing update (dev):\n".into(), "pulumi preview --json"),
+            (r#"{"version":3,"deployment":{}}"#.into(), "pulumi preview --json"),
+            (r#"{"Resources":{}}"#.into(), "describe-change-set"),
+            (format!("[{}]", creating(1)).into(), "inside other JSON"),
+            (format!(r#"{{"plan":{}}}"#, creating(1)).into(), "inside other JSON"),
+            (b"{\n\"planned_values\":\"\xe9 \"}".into(), "line 2 is not valid UTF-8"),
+            (b"PK\x03\x04CANARY".into(), "zip archive"),
+            (packed[..packed.len() - 4].into(), "gzip data is damaged"),
+            (deep.into(), "nested more than 128"),
+        ];
+        for (input, reason) in cases {
+            assert_refused(&piped(input, &[]), reason);
+        }
+        assert_refused(&piped("", &["absent.json"]), "absent.json: cannot be read");
+    }
+
+    #[test]
+    fn an_empty_plan_passes() {
+        assert_eq!(piped(r#"{"format_version":"1.2","planned_values":{"root_module":{}}}"#, &[]).code, 0);
+    }
+
+    #[test]
+    fn drift_without_addresses_is_passed_over() {
+        let old =
+            json!({"format_version": "0.1", "planned_values": {}, "resource_drift": [{"change": {"actions": []}}]});
+        assert_eq!(piped(old.to_string(), &[]).code, 0);
+    }
+
+    #[test]
+    fn a_redacted_plan_is_read_with_a_notice() {
+        let run = piped(creating(2).replace("format_version", "plan_format_version"), &[]);
+        assert_eq!((run.code, each(&run, "/summary/create")), (0, json!([2])));
+        assert!(each(&run, "/notices/0").to_string().contains("redacted"));
+    }
+
+    #[test]
+    fn the_size_limit_holds_before_and_after_unpacking() {
+        let large = creating(1) + &" ".repeat(1 << 20);
+        let dir = tree(&[("plan.json", large.as_bytes())]);
+        assert_refused(&check(dir.path(), &["plan.json", "--max-input-size=1"]), "limit of 1 MiB");
+        assert_refused(&piped(&large, &["--max-input-size=1"]), "limit of 1 MiB");
+        assert_refused(&piped(gzip(&large), &["--max-input-size=1"]), "limit of 1 MiB");
+        assert_eq!(piped(gzip(&large), &["--max-input-size=2"]).code, 0);
+        assert_refused(&piped(r#"{"planned_values":{}}"#.repeat(10_002), &[]), "more than 10000 plans");
+    }
+
+    #[test]
+    fn a_lock_file_must_be_one() {
+        let lock = b"\xef\xbb\xbfprovider \"example.test/hashicorp/local\" {\r\n  version = \"2.5.0\"\r\n}\r\n";
+        let dir = tree(&[
+            ("plan.json", creating(1).as_bytes()),
+            ("lock", lock),
+            ("empty", b""),
+            ("main.tf", b"provider \"aws\" {\n  token = \"CANARY\"\n}\n"),
+        ]);
+        let with = |old| check(dir.path(), &["plan.json", "--old-lock", old, "--new-lock", "lock"]);
+        assert_eq!(with("lock").code, 0);
+        for old in ["empty", "main.tf", "plan.json"] {
+            assert_refused(&with(old), &format!("{old}: the input is not a dependency lock file"));
+        }
+        assert_eq!(check(dir.path(), &["plan.json", "--old-lock", "lock"]).code, 2);
+    }
+}
+
+mod streams {
+    use super::*;
+
+    #[test]
+    fn several_plans_are_each_checked() {
+        for gap in ["\n", "", "\r\n\u{feff}"] {
+            let run = piped([creating(1), pretty(&creating(2)), creating(3)].join(gap), &[]);
+            assert_eq!((run.code, each(&run, "/summary/create")), (0, json!([1, 2, 3])));
+            assert_eq!(each(&run, "/path"), json!(["-#1", "-#2", "-#3"]));
+        }
+    }
+
+    #[test]
+    fn prefixes_name_the_stacks() {
+        let line = |unit| format!("12:00:00.000 STDOUT [{unit}] tofu: {}\n", creating(1));
+        assert_eq!(each(&piped(line("prod/app") + &line("./db"), &[]), "/stack"), json!(["prod/app", "db"]));
+    }
+
+    #[test]
+    fn a_bad_part_fails_the_run_and_the_rest_is_reported() {
+        let (whole, tall) = (creating(1), pretty(&recorded()));
+        let parts = [
+            (&whole[..whole.find("CANARY").unwrap()], "line 2"),
+            (&whole[..whole.find("null").unwrap()], "truncated"),
+            (&tall[..tall.len() / 2], "truncated"),
+            (&whole[20..], "line 2"),
+            ("{", "truncated"),
+            ("\0\0\0", ""),
+            ("something CANARY", "line 2"),
+            (r#"{"format_version":"1.0"}"#, "from line 2, the input is a state"),
+            ("12:00:00.000 ERROR  [db] tofu invocation failed", "line 2 says"),
+            ("Error: Failed to read the given file", "line 2 says"),
+            ("::debug::Terraform exited with code 1.", "line 2 says"),
+            (r#"{"level":"error","msg":"CANARY"}"#, "line 2 says"),
+            ("Plan: 0 to add, 0 to change, 9 to destroy.", "human-readable"),
+        ];
+        let padded = creating(9);
+        for (part, reason) in parts {
+            let run = piped(format!("{padded}\n{part}\n{}\n", creating(2)), &[]);
+            assert_refused(&run, reason);
+            assert_eq!(each(&run, "/summary/create"), json!([9, 2]), "{part}");
+            assert_eq!(run.json()["errors"].as_array().unwrap().len(), 1, "{}", run.stderr);
+        }
+    }
+
+    #[test]
+    fn junk_after_a_plan_never_passes() {
+        for junk in ["x", "}", "\n{\"form", "\n\"actions\":[\"delete\"]", "\n[command]/bin/terraform show -json b"] {
+            assert_refused(&piped(creating(1) + junk, &[]), "truncated");
+        }
+        assert_refused(&piped(format!("[{}", creating(1)), &[]), "truncated");
+    }
+
+    #[test]
+    fn every_truncation_is_refused() {
+        let whole = creating(1);
+        let mut files = Vec::new();
+        for text in [whole.clone(), pretty(&whole)] {
+            for (head, tail) in (1..text.len()).map(|cut| text.as_bytes().split_at(cut)) {
+                files.extend([head.to_vec(), [whole.as_bytes(), b"\n", head].concat()]);
+                files.extend([[head, b"\n", whole.as_bytes()].concat(), [tail, b"\n", whole.as_bytes()].concat()]);
+            }
+        }
+        let names: Vec<_> = (0..files.len()).map(|at| format!("{at}.tfplan.json")).collect();
+        let dir = tree(&names.iter().map(String::as_str).zip(files.iter().map(Vec::as_slice)).collect::<Vec<_>>());
+        let report = check(dir.path(), &["."]).json();
+        let refused: Vec<_> =
+            report["errors"].as_array().unwrap().iter().map(|e| &e["path"].as_str().unwrap()[2..]).collect();
+        for (name, file) in names.iter().zip(&files) {
+            assert!(refused.contains(&name.as_str()), "passed: {}", String::from_utf8_lossy(file));
+        }
+    }
+}
+
+mod streaming_log {
+    use super::*;
+
+    fn record(kind: &str, key: &str, body: Value) -> String {
+        format!("{}\n", json!({"@level": "info", "@message": "CANARY", "@module": "tofu.ui", "type": kind, key: body}))
+    }
+
+    fn log(operation: &str) -> [String; 5] {
+        let planned = |name: &str, action| {
+            let resource = json!({"addr": format!("terraform_data.{name}"), "resource_type": "terraform_data"});
+            record("planned_change", "change", json!({"resource": resource, "action": action}))
+        };
+        let summary = json!({"add": 1, "change": 1, "remove": 1, "operation": operation});
+        [
+            record("version", "ui", json!("1.2")),
+            planned("a", "replace"),
+            planned("b", "update"),
+            planned("c", "remove"),
+            record("change_summary", "changes", summary),
+        ]
+    }
+
+    #[test]
+    fn it_is_reported_but_passes_only_when_accepted() {
+        let summary = json!([{"create": 0, "update": 1, "delete": 0, "replace": 1}]);
+        let refused = piped(log("plan").concat(), &[]);
+        assert_refused(&refused, "streaming log");
+        assert_eq!(each(&refused, "/summary"), summary);
+        let accepted = piped(log("plan").concat(), &["--accept-partial"]);
+        assert_eq!((accepted.code, each(&accepted, "/summary")), (0, summary));
+        assert_eq!(each(&accepted, "/tool"), json!(["opentofu"]));
+    }
+
+    #[test]
+    fn one_with_a_line_missing_is_never_accepted() {
+        for missing in [1, 2, 4] {
+            let mut lines = log("plan");
+            lines[missing].clear();
+            assert_refused(&piped(lines.concat(), &["--accept-partial"]), "truncated");
+            assert_refused(&piped(lines.concat() + &log("plan").concat(), &["--accept-partial"]), "truncated");
+        }
+        assert_refused(&piped(log("apply").concat(), &["--accept-partial"]), "log of an apply");
+    }
+}
+
+mod directories {
+    use super::*;
+
+    #[test]
+    fn folders_name_the_stacks_in_a_stable_order() {
+        let dir = tree(&[
+            ("out/prod/dé b/tfplan.json", creating(3).as_bytes()),
+            ("out/prod/tfplan.json.gz", &gzip(creating(2))),
+            ("out/z/any name", creating(4).as_bytes()),
+            ("out/plan.json", creating(1).as_bytes()),
+            ("out/.terraform/modules/m/plan.json", b"{"),
+            ("out/.git/plan.json", b"{"),
+            ("out/._plan.json", b"\0\x05"),
+            ("out/plan.txt", b"No changes. Your infrastructure matches."),
+            ("out/package.json", br#"{"name":"x"}"#),
+            ("out/cloudbuild.json", br#"{"steps":[{"name":"docker"}]}"#),
+            ("out/event.json", br#"{"events":[{"id":1}]}"#),
+            ("out/backup-plan.json", br#"{"rules":[]}"#),
+            ("out/terraform.tfvars.json", b"{}"),
+            ("out/list.json", b"[1]"),
+            ("out/tsconfig.json", b"{\n  // A comment.\n}"),
+            ("out/state.json", br#"{"format_version":"1.0","values":{}}"#),
+        ]);
+        let run = check(dir.path(), &["out"]);
+        assert_eq!((run.code, each(&run, "/summary/create")), (0, json!([1, 2, 3, 4])), "{}", run.stderr);
+        assert_eq!(each(&run, "/stack"), json!(["", "prod", "prod/dé b", "z"]));
+        assert_eq!(run.stderr, "");
+        assert_eq!(each(&check(dir.path(), &["out/prod", "--stack", "eu"]), "/stack"), json!(["eu", "eu/dé b"]));
+        let overlapping = check(dir.path(), &["out", "out/z", "out/plan.json"]);
+        assert_eq!((overlapping.code, overlapping.stdout), (0, run.stdout));
+        assert_refused(&check(dir.path(), &["out", "out/state.json"]), "is a state");
+    }
+
+    #[test]
+    fn a_broken_plan_is_not_something_else() {
+        let whole = creating(1);
+        let files: [(&str, &[u8]); 10] = [
+            ("b/prod.json", &[b"{}\n", &whole.as_bytes()[..whole.len() - 1]].concat()),
+            ("b/prod.json", b""),
+            ("b/prod.json", &whole.as_bytes()[..5]),
+            ("b/prod.json", &[whole.as_bytes(), b"}"].concat()),
+            ("b/prod.json", b"Error: No valid credential sources found"),
+            ("b/prod.json", b"Plan: 0 to add, 0 to change, 1 to destroy."),
+            ("b/prod-plan.json", br#"{"format_version":"1.0"}"#),
+            ("b/tfplan.json", br#"{"other":1}"#),
+            ("b/tfplan", b""),
+            ("b/prod.tfplan", b"PK"),
+        ];
+        for (name, bytes) in files {
+            let run = check(tree(&[("a/plan.json", whole.as_bytes()), (name, bytes)]).path(), &["."]);
+            assert_refused(&run, &name[2..]);
+            assert_eq!(each(&run, "/stack")[0], "a");
+        }
+    }
+
+    #[test]
+    fn a_directory_without_plans_fails() {
+        let dir = tree(&[("a/plan.json", creating(1).as_bytes()), ("b/package.json", br#"{"name":"x"}"#)]);
+        assert_refused(&check(dir.path(), &["b"]), "b: no plan was found");
+        assert_refused(&check(dir.path(), &["a", "b"]), "b: no plan was found");
+    }
+
+    #[test]
+    fn an_expected_stack_must_be_there() {
+        let dir = tree(&[("a/tfplan.json", creating(1).as_bytes()), ("b/c/tfplan.json", creating(1).as_bytes())]);
+        assert_eq!(check(dir.path(), &[".", "--expect-stack", "./a/\r\nb/c\n"]).code, 0);
+        let run = check(dir.path(), &[".", "--expect-stack", "a,b", "--expect-stack", "b/c"]);
+        assert_refused(&run, "b: this stack was expected");
+        assert_eq!(each(&run, "/stack"), json!(["a", "b/c"]));
+        assert_eq!(check(dir.path(), &[".", "--expect-stack", ""]).code, 2);
+    }
+}
+
+#[cfg(unix)]
+mod saved_plans {
+    use super::support::fake::{install, saved_plan};
+    use super::*;
+
+    /// Shows whatever follows the first line of the saved plan, if it runs in an initialised directory.
+    const ENGINE: &str = r#"test -d .terraform || { echo "Error: not initialised" >&2; exit 1; }; tail -n +2 "$4""#;
+
+    fn with_engines(dir: &Path, engines: &[(&str, &str)], args: &[&str], stdin: &[u8]) -> Run {
+        let bin = TempDir::new().unwrap();
+        engines.iter().for_each(|(name, script)| drop(install(bin.path(), name, script)));
+        finish(command(dir).env("PATH", bin.path()).args(["check", "--format", "json"]).args(args), stdin)
+    }
+
+    #[test]
+    fn the_engine_shows_it_in_the_stacks_directory() {
+        let saved = saved_plan(&creating(2));
+        let dir = tree(&[
+            ("app/.terraform/x", b""),
+            ("app/plans/tfplan", &saved),
+            ("out/app/tfplan.tfplan", &saved),
+            ("packed.gz", &gzip(&saved)),
+        ]);
+        let runs: [&[&str]; 4] =
+            [&["app/plans/tfplan"], &["out"], &["-", "--engine-dir=app"], &["packed.gz", "--engine-dir=app"]];
+        for args in runs {
+            let run = with_engines(dir.path(), &[("tofu", "exit 1"), ("terraform", ENGINE)], args, &saved);
+            assert_eq!((run.code, each(&run, "/summary/create")), (0, json!([2])), "{args:?}: {}", run.stderr);
+        }
+        install(dir.path(), "mine", ENGINE);
+        assert_eq!(with_engines(dir.path(), &[], &["app", "--engine", "./mine"], b"").code, 0);
+    }
+
+    #[test]
+    fn the_engines_failure_is_passed_on_without_the_source_it_quotes() {
+        let dir = tree(&[("tfplan", &saved_plan(&creating(1)))]);
+        let run = |engines: &[(&str, &str)]| with_engines(dir.path(), engines, &["tfplan"], b"");
+        let failing = r#"tail -n +2 "$4"; printf 'Error: No schema\n  2: key = "CANARY"\nRun init.\n' >&2; exit 1"#;
+        assert_refused(&run(&[("tofu", failing)]), "Error: No schema Run init.");
+        assert_refused(&run(&[("tofu", "true")]), "is empty");
+        assert_refused(&run(&[]), "needs tofu or terraform");
+    }
+
+    #[test]
+    fn a_plan_and_its_json_count_once_unless_the_json_is_older() {
+        let (saved, json) = (saved_plan(&creating(2)), creating(1));
+        let dir = tree(&[
+            (".terraform/x", b""),
+            ("a/tfplan", &saved),
+            ("a/plan.json", json.as_bytes()),
+            ("b/prod.tfplan", &saved),
+            ("b/staging.json", json.as_bytes()),
+            ("c/tfplan", &saved),
+            ("c/terraform.json", br#"{"other":1}"#),
+            ("d/tfplan.tfplan", &saved),
+            ("d/tfplan.json", json.as_bytes()),
+        ]);
+        let stale = fs::File::options().write(true).open(dir.path().join("d/tfplan.json")).unwrap();
+        stale.set_modified(std::time::UNIX_EPOCH).unwrap();
+        let run = with_engines(dir.path(), &[("tofu", ENGINE)], &["."], b"");
+        let paths = ["./a/plan.json", "./b/prod.tfplan", "./b/staging.json", "./c/tfplan", "./d/tfplan.tfplan"];
+        assert_eq!((run.code, each(&run, "/path")), (0, json!(paths)), "{}", run.stderr);
+    }
+}
