@@ -133,8 +133,8 @@ impl Change {
         self.context(Side::Before).or(self.context(Side::After)).is_some()
     }
 
-    pub fn changes_policy(&self) -> bool {
-        self.scope.iter().flatten().any(|scope| matches!(&**scope, "DeletionPolicy" | "UpdateReplacePolicy"))
+    pub fn touches(&self, part: &str) -> bool {
+        self.scope.iter().flatten().any(|scope| scope == part)
     }
 
     fn planned_action(&self) -> Action {

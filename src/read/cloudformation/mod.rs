@@ -63,11 +63,7 @@ pub fn read(text: &str) -> Result<Plan, ReadError> {
         plan.nesting.awaits.extend(ids.map(|id| (id, plan.gaps.len())));
         plan.gaps.push(nested_gap(change, resource));
     }
-    let could_matter = |(change, resource): (&Change, &Resource)| {
-        resource.deletes()
-            || resource.action == Action::Update && (change.changes_policy() || resource.engine_type.is_some())
-    };
-    if !set.changes().any(Change::has_values) && set.changes().zip(&plan.resources).any(could_matter) {
+    if !set.changes().any(Change::has_values) && set.changes().zip(&plan.resources).any(values_could_matter) {
         plan.notices.push(
             "The change set has no property values, so names, guards and retention were not compared. Describe it \
              again with `--include-property-values`."
@@ -86,6 +82,14 @@ fn child_id(parent: &Option<String>, stack: &Option<String>) -> Option<String> {
 fn hides_changes(change: &Change, resource: &Resource) -> bool {
     let retained = resource.action == Action::Delete && resource.safeguards.disposal == Disposal::Retain;
     change.resource_type == NESTED_STACK && resource.action != Action::Keep && !retained
+}
+
+fn values_could_matter((change, resource): (&Change, &Resource)) -> bool {
+    let is_mapped = resource.engine_type.is_some();
+    let edits = change.touches("DeletionPolicy")
+        || change.touches("UpdateReplacePolicy")
+        || is_mapped && change.touches("Properties");
+    resource.deletes() || resource.action == Action::Update && edits
 }
 
 fn gap(message: impl Into<String>, help: impl Into<String>) -> Gap {

@@ -1,0 +1,288 @@
+//! CloudFormation change sets, typed after the API's model and checked through the command line.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::{Run, planlint};
+
+const TABLE: &str = "AWS::DynamoDB::Table";
+const BUCKET: &str = "AWS::S3::Bucket";
+const QUEUE: &str = "AWS::SQS::Queue";
+const DATABASE: &str = "AWS::RDS::DBInstance";
+const STACK: &str = "AWS::CloudFormation::Stack";
+const QUIET: [&str; 0] = [];
+
+fn merged(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base
+}
+
+fn change(action: &str, kind: &str, id: &str, more: Value) -> Value {
+    let physical = (action != "Add").then(|| id.to_lowercase());
+    merged(
+        json!({"Action": action, "ResourceType": kind, "LogicalResourceId": id, "PhysicalResourceId": physical}),
+        more,
+    )
+}
+
+fn detail(property: &str, recreation: &str) -> Value {
+    let target = json!({"Attribute": "Properties", "Name": property, "RequiresRecreation": recreation});
+    json!({"Target": target, "Evaluation": "Static", "ChangeSource": "DirectModification"})
+}
+
+fn replaced(kind: &str, id: &str, property: &str, more: Value) -> Value {
+    change("Modify", kind, id, merged(json!({"Replacement": "True", "Details": [detail(property, "Always")]}), more))
+}
+
+/// Both contexts, as JSON inside strings.
+fn values(before: Value, after: Value) -> Value {
+    let context = |properties| json!({"Properties": properties}).to_string();
+    json!({"BeforeContext": context(before), "AfterContext": context(after)})
+}
+
+fn set(changes: &[Value]) -> Value {
+    let changes: Vec<_> = changes.iter().map(|change| json!({"Type": "Resource", "ResourceChange": change})).collect();
+    json!({
+        "ChangeSetId": "arn:aws:cloudformation:eu-west-1:111111111111:changeSet/deploy/1",
+        "StackId": "arn:aws:cloudformation:eu-west-1:111111111111:stack/shop/1",
+        "Status": "CREATE_COMPLETE",
+        "NextToken": null,
+        "Changes": changes,
+    })
+}
+
+fn check_set(set: &Value) -> Run {
+    support::check(set, &["--format", "json"])
+}
+
+fn check(changes: &[Value]) -> Run {
+    check_set(&set(changes))
+}
+
+/// The rules of the errors and warnings, sorted.
+fn rules(run: &Run) -> Vec<String> {
+    let findings = run.findings().into_iter().filter(|finding| finding["severity"] != "note");
+    let mut rules: Vec<_> = findings.map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect();
+    rules.sort();
+    rules
+}
+
+fn finding(run: &Run, rule: &str) -> Value {
+    run.findings().into_iter().find(|finding| finding["rule"] == rule).unwrap_or_else(|| panic!("{}", run.stdout))
+}
+
+#[test]
+fn a_replacement_is_certain_or_conditional() {
+    let run = check(&[replaced(TABLE, "Orders", "KeySchema", json!({}))]);
+    assert_eq!((run.code, rules(&run)), (1, vec!["data-loss".to_owned()]));
+    assert_eq!(run.json()["plans"][0]["tool"], "cloudformation");
+    assert_eq!(finding(&run, "data-loss")["address"], "Orders");
+    assert_eq!(finding(&run, "data-loss")["certainty"], "certain");
+
+    let maybe = json!({"Replacement": "Conditional", "Details": [detail("AttributeDefinitions", "Conditionally")]});
+    assert_eq!(finding(&check(&[change("Modify", TABLE, "Orders", maybe)]), "data-loss")["certainty"], "possible");
+}
+
+#[test]
+fn a_routine_cdk_deployment_is_quiet() {
+    let mut changes = vec![
+        change("Add", TABLE, "New", json!({"Replacement": "True"})),
+        change("Import", BUCKET, "Adopted", json!({})),
+        change("Modify", "AWS::CDK::Metadata", "CDKMetadata", json!({"Replacement": "Conditional"})),
+        change(
+            "Modify",
+            "AWS::Lambda::Function",
+            "Handler",
+            json!({"Replacement": "False", "Details": [detail("Code", "Never")]}),
+        ),
+        replaced("AWS::ECS::TaskDefinition", "Task", "ContainerDefinitions", json!({})),
+    ];
+    for kind in ["AWS::Lambda::Version", "AWS::ApiGateway::Deployment"] {
+        changes.extend((0..25).map(|n| change("Remove", kind, &format!("{}{n}", kind.replace(':', "")), json!({}))));
+    }
+    assert_eq!(rules(&check(&changes)), QUIET);
+}
+
+#[test]
+fn a_change_set_does_not_show_the_size_of_the_stack() {
+    let roles = |count| {
+        (0..count).map(|n| change("Remove", "AWS::IAM::Role", &format!("Role{n}"), json!({}))).collect::<Vec<_>>()
+    };
+    assert_eq!(rules(&check(&roles(10))), QUIET);
+    assert_eq!(rules(&check(&roles(20))), ["mass-destroy"]);
+}
+
+#[test]
+fn a_retained_object_is_not_lost() {
+    let in_context = json!({"BeforeContext": {"Properties": {}, "DeletionPolicy": "Retain"}});
+    for retained in [
+        change("Remove", TABLE, "Orders", json!({"PolicyAction": "Retain"})),
+        change("Remove", TABLE, "Orders", in_context.clone()),
+        replaced(TABLE, "Orders", "KeySchema", json!({"PolicyAction": "ReplaceAndRetain"})),
+    ] {
+        assert_eq!(check(&[retained]).code, 0);
+    }
+    // DeletionPolicy has no say in a replacement.
+    assert_eq!(rules(&check(&[replaced(TABLE, "Orders", "KeySchema", in_context)])), ["data-loss"]);
+}
+
+#[test]
+fn the_policy_decides_about_a_snapshot() {
+    let report = |policy| {
+        let run = check(&[change(
+            "Remove",
+            DATABASE,
+            "Db",
+            merged(values(json!({}), json!({})), json!({"PolicyAction": policy})),
+        )]);
+        assert_eq!(rules(&run), ["data-loss"]);
+        finding(&run, "data-loss").to_string()
+    };
+    assert!(report("Delete").contains("No final snapshot"));
+    let kept = report("Snapshot");
+    assert!(kept.contains("snapshot") && !kept.contains("No final snapshot"), "{kept}");
+}
+
+#[test]
+fn a_cluster_member_holds_no_data() {
+    let member = values(json!({"DBClusterIdentifier": "shop"}), json!({}));
+    assert_eq!(rules(&check(&[change("Remove", DATABASE, "Reader", member)])), QUIET);
+}
+
+#[test]
+fn dropping_either_retain_policy_removes_protection() {
+    for policy in ["DeletionPolicy", "UpdateReplacePolicy"] {
+        let edit = |before, after| {
+            let more =
+                json!({"Replacement": "False", "BeforeContext": {policy: before}, "AfterContext": {policy: after}});
+            rules(&check(&[change("Modify", BUCKET, "Assets", more)]))
+        };
+        assert_eq!(edit("Retain", "Delete"), ["protection-removed"]);
+        assert_eq!(edit("Delete", "Retain"), QUIET);
+    }
+}
+
+#[test]
+fn property_values_reach_the_catalogues_guards_and_limits() {
+    let versioning = |status| json!({"VersioningConfiguration": {"Status": status}});
+    let expiry = |days| json!({"LifecycleConfiguration": {"Rules": [{"Id": "old", "Status": "Enabled", "ExpirationInDays": days}]}});
+    for (kind, before, after, rule) in [
+        (DATABASE, json!({"DeletionProtection": "true"}), json!({}), "protection-removed"),
+        (BUCKET, versioning("Enabled"), versioning("Suspended"), "protection-removed"),
+        (BUCKET, expiry("365"), expiry("7"), "lossy-update"),
+        (QUEUE, json!({"MessageRetentionPeriod": "1209600"}), json!({}), "lossy-update"),
+        ("AWS::Logs::LogGroup", json!({"RetentionInDays": "365"}), json!({"RetentionInDays": "7"}), "lossy-update"),
+    ] {
+        let update = |before: &Value, after: &Value| {
+            rules(&check(&[change("Modify", kind, "It", values(before.clone(), after.clone()))]))
+        };
+        assert_eq!(update(&before, &after), [rule], "{kind}");
+        assert_eq!(update(&after, &before), QUIET, "{kind}");
+    }
+}
+
+#[test]
+fn a_trailing_dot_is_seen_when_values_are_given() {
+    let dot = values(json!({"Name": "example.com."}), json!({"Name": "example.com"}));
+    assert!(
+        rules(&check(&[replaced("AWS::Route53::HostedZone", "Zone", "Name", dot)]))
+            .contains(&"cosmetic-replace".to_owned())
+    );
+    assert!(
+        !rules(&check(&[replaced("AWS::Route53::HostedZone", "Zone", "Name", json!({}))]))
+            .contains(&"cosmetic-replace".to_owned())
+    );
+}
+
+#[test]
+fn a_custom_name_collides_and_a_generated_one_does_not() {
+    let topic = |name: Value| {
+        let with = |fifo| merged(json!({"FifoTopic": fifo}), name.clone());
+        rules(&check(&[replaced("AWS::SNS::Topic", "Events", "FifoTopic", values(with("false"), with("true")))]))
+    };
+    // Terraform's create would adopt the topic. CloudFormation refuses.
+    assert_eq!(topic(json!({"TopicName": "events"})), ["name-collision"]);
+    assert_eq!(topic(json!({})), QUIET);
+}
+
+#[test]
+fn a_cascade_follows_the_causing_entity() {
+    for (source, entity) in [("ResourceReference", "Key"), ("ResourceAttribute", "Key.Arn")] {
+        let caused = merged(detail("KmsKeyId", "Always"), json!({"ChangeSource": source, "CausingEntity": entity}));
+        let twin = merged(detail("KmsKeyId", "Always"), json!({"Evaluation": "Dynamic"}));
+        let database = replaced(DATABASE, "Db", "KmsKeyId", json!({"Details": [twin, caused]}));
+        let cascade =
+            finding(&check(&[database, replaced("AWS::KMS::Key", "Key", "KeySpec", json!({}))]), "unknown-cascade");
+        assert_eq!((&cascade["address"], &cascade["related"]), (&json!("Key"), &json!(["Db"])));
+    }
+}
+
+#[test]
+fn a_renamed_logical_id_is_recognised_by_its_physical_name() {
+    let url = json!({"PhysicalResourceId": "https://sqs.eu-west-1.amazonaws.com/111111111111/jobs"});
+    let added = change("Add", QUEUE, "Work", json!({"AfterContext": {"Properties": {"QueueName": "jobs"}}}));
+    let run = check(&[added, change("Remove", QUEUE, "Jobs", url)]);
+    let renamed = finding(&run, "missing-moved");
+    assert_eq!(run.code, 1);
+    assert!(renamed["help"].as_str().unwrap().contains("logical id"), "{renamed}");
+}
+
+#[test]
+fn an_empty_change_set_passes_and_a_partial_one_does_not() {
+    let status = |more| check_set(&merged(set(&[]), more));
+    let empty =
+        "The submitted information didn't contain changes. Submit different information to create a change set.";
+    for reason in [empty, "No updates are to be performed."] {
+        assert_eq!(status(json!({"Status": "FAILED", "StatusReason": reason})).code, 0);
+    }
+    for more in [
+        json!({"Status": "FAILED", "StatusReason": "Transform failed on CANARY"}),
+        json!({"Status": "CREATE_IN_PROGRESS"}),
+        json!({"NextToken": "page-2"}),
+        json!({"Changes": null}),
+        json!({"Changes": [{"ResourceChange": change("Dynamic", TABLE, "Orders", json!({}))}]}),
+    ] {
+        let run = status(more);
+        assert_eq!((run.code, rules(&run)), (1, vec!["incomplete-plan".to_owned()]));
+        assert!(!run.stdout.contains("CANARY"));
+    }
+}
+
+#[test]
+fn a_nested_stack_needs_its_own_change_set() {
+    let parent = set(&[change("Modify", STACK, "Data", json!({"Replacement": "False", "ChangeSetId": "child"}))]);
+    let child = |id, change| merged(set(&[change]), json!({"ChangeSetId": id}));
+    let together = |child: Value| {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("parent.json"), parent.to_string()).unwrap();
+        std::fs::write(dir.path().join("child.json"), child.to_string()).unwrap();
+        let files = rules(&planlint(dir.path(), &["check", "parent.json", "child.json", "--format", "json"]));
+        std::fs::write(dir.path().join("both.json"), format!("{child}\n{parent}")).unwrap();
+        assert_eq!(rules(&planlint(dir.path(), &["check", "both.json", "--format", "json"])), files);
+        files
+    };
+    assert_eq!(rules(&check_set(&parent)), ["incomplete-plan"]);
+    assert_eq!(together(child("child", change("Add", TABLE, "Orders", json!({})))), QUIET);
+    assert_eq!(together(child("child", change("Remove", TABLE, "Orders", json!({})))), ["data-loss"]);
+    assert_eq!(together(child("another", change("Add", TABLE, "Orders", json!({})))), ["incomplete-plan"]);
+}
+
+#[test]
+fn property_values_are_suggested_only_where_they_could_matter() {
+    let mentions = |change: Value| {
+        let run = support::check(&set(&[change]), &[]);
+        format!("{}{}", run.stdout, run.stderr).matches("--include-property-values").count()
+    };
+    assert_eq!(mentions(change("Modify", BUCKET, "Assets", json!({"Scope": ["DeletionPolicy"]}))), 1);
+    assert_eq!(mentions(change("Modify", BUCKET, "Assets", json!({"Scope": ["Tags"]}))), 0);
+    assert_eq!(mentions(change("Modify", BUCKET, "Assets", values(json!({}), json!({})))), 0);
+}
+
+#[test]
+fn a_password_in_a_context_is_not_printed() {
+    let password = |text| json!({"MasterUserPassword": text});
+    let database =
+        replaced(DATABASE, "Db", "MasterUserPassword", values(password("CANARY-old"), password("CANARY-new")));
+    let run = support::check(&set(&[database]), &[]);
+    assert!(run.code == 1 && !run.stdout.contains("CANARY"), "{}", run.stdout);
+}

@@ -1,0 +1,414 @@
+//! Pulumi previews, typed after the engine's formats and checked through the command line.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::{Run, command, finish, root};
+
+const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
+const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
+const TABLE: &str = "aws:dynamodb/table:Table";
+const BUCKET_POLICY: &str = "aws:s3/bucketPolicy:BucketPolicy";
+const ZONE: &str = "aws:route53/zone:Zone";
+const RECORD: &str = "aws:route53/record:Record";
+const ROLE: &str = "aws:iam/role:Role";
+
+fn urn(token: &str, name: &str) -> String {
+    format!("urn:pulumi:prod::shop::{token}::{name}")
+}
+
+fn provider(name: &str) -> String {
+    format!("{}::6e1c", urn("pulumi:providers:aws", name))
+}
+
+/// A step. The old outputs echo the old inputs, and null stands for no state.
+fn step(op: &str, token: &str, name: &str, old: Value, new: Value) -> Value {
+    let state = |inputs: &Value| json!({"urn": urn(token, name), "type": token, "custom": true, "inputs": inputs, "provider": provider("default_6_1_0")});
+    let mut step = json!({"op": op, "urn": urn(token, name), "detailedDiff": null});
+    if !old.is_null() {
+        step["oldState"] = state(&old);
+        step["oldState"]["outputs"] = old;
+        step["oldState"]["id"] = json!(format!("{name}-0a1b2c"));
+    }
+    if !new.is_null() {
+        step["newState"] = state(&new);
+    }
+    step
+}
+
+/// Sets values by JSON pointer, adding the last key where it is missing.
+fn with<const N: usize>(mut step: Value, changes: [(&str, Value); N]) -> Value {
+    for (pointer, value) in changes {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        step.pointer_mut(parent).unwrap()[key] = value;
+    }
+    step
+}
+
+const CREATE_FIRST: &str = "/oldState/delete";
+const DELETE_FIRST: &str = "/oldState/pendingReplacement";
+
+fn replace(order: &str, token: &str, name: &str, old: Value, new: Value, reasons: &[&str]) -> Value {
+    with(step("replace", token, name, old, new), [(order, json!(true)), ("/replaceReasons", json!(reasons))])
+}
+
+fn delete(token: &str, name: &str, old: Value) -> Value {
+    step("delete", token, name, old, Value::Null)
+}
+
+fn create(token: &str, name: &str, new: Value) -> Value {
+    step("create", token, name, Value::Null, new)
+}
+
+fn stack() -> Value {
+    json!({"op": "same", "urn": urn("pulumi:pulumi:Stack", "shop-prod")})
+}
+
+fn digest(steps: &[Value]) -> Value {
+    json!({"config": {"aws:region": "eu-west-1"}, "steps": steps, "changeSummary": {"same": 1}})
+}
+
+/// A step as an event has it: other key names, and no dependencies or `pendingReplacement`.
+fn event(kind: &str, step: &Value) -> Value {
+    let mut metadata = json!({"op": step["op"], "urn": step["urn"], "keys": step["replaceReasons"]});
+    for (side, key) in [("old", "oldState"), ("new", "newState")] {
+        metadata[side] = step[key].clone();
+        if let Some(state) = metadata[side].as_object_mut() {
+            state.retain(|key, _| !["propertyDependencies", "pendingReplacement"].contains(&key.as_str()));
+        }
+    }
+    json!({kind: {"metadata": metadata, "planning": true}})
+}
+
+fn events(steps: &[Value]) -> Vec<Value> {
+    let end = [json!({"summaryEvent": {"resourceChanges": {}, "result": "succeeded"}}), json!({"cancelEvent": {}})];
+    let steps = steps.iter().map(|step| event("resourcePreEvent", step));
+    [json!({"preludeEvent": {"config": {}}})].into_iter().chain(steps).chain(end).collect()
+}
+
+fn run(objects: &[Value], format: &str) -> Run {
+    let text: Vec<_> = objects.iter().map(Value::to_string).collect();
+    finish(command(&root().join("tests")).args(["check", "-", "--format", format]), text.join("\n").as_bytes())
+}
+
+fn check(steps: &[Value]) -> Run {
+    run(&[digest(steps)], "json")
+}
+
+/// The rules of the errors and warnings, sorted.
+fn rules(run: &Run) -> Vec<String> {
+    let findings = run.findings().into_iter().filter(|finding| finding["severity"] != "note");
+    let mut rules: Vec<_> = findings.map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect();
+    rules.sort();
+    rules
+}
+
+fn finding(run: &Run, rule: &str) -> Value {
+    run.findings().into_iter().find(|finding| finding["rule"] == rule).unwrap_or_else(|| panic!("{}", run.stdout))
+}
+
+fn says(finding: &Value, key: &str, words: &str) -> bool {
+    finding[key].as_str().unwrap().contains(words)
+}
+
+fn summary(run: &Run) -> [u64; 4] {
+    ["create", "update", "delete", "replace"].map(|key| run.json()["plans"][0]["summary"][key].as_u64().unwrap())
+}
+
+const QUIET: [&str; 0] = [];
+
+#[test]
+fn every_form_reports_a_deleted_table() {
+    let steps = [stack(), delete(TABLE, "orders", json!({"name": "orders"}))];
+    let saved = json!({"manifest": {}, "resourcePlans": {urn(TABLE, "orders"): {"steps": ["delete"], "state": null}}});
+    for input in [vec![digest(&steps)], events(&steps), vec![json!({"events": events(&steps)})], vec![saved]] {
+        let run = run(&input, "json");
+        assert_eq!((run.code, summary(&run)), (1, [0, 0, 1, 0]));
+        assert_eq!(run.json()["plans"][0]["tool"], "pulumi");
+        assert_eq!(finding(&run, "data-loss")["address"], urn(TABLE, "orders"));
+    }
+}
+
+#[test]
+fn native_types_are_judged_by_the_same_catalogue() {
+    for (token, old, rule) in [
+        ("kubernetes:core/v1:PersistentVolumeClaim", json!({"metadata": {"name": "data"}}), "data-loss"),
+        (
+            "kubernetes:core/v1:ConfigMap",
+            json!({"metadata": {"name": "aws-auth", "namespace": "kube-system"}}),
+            "service-loss",
+        ),
+        (
+            "kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition",
+            json!({"kind": "CustomResourceDefinition"}),
+            "critical-destroy",
+        ),
+        ("azure-native:sql/v20211101:Database", json!({"databaseName": "shop"}), "data-loss"),
+        ("azure-native:resources:ResourceGroup", json!({"resourceGroupName": "shop"}), "critical-destroy"),
+        ("aws-native:rds:DbInstance", json!({"dbInstanceIdentifier": "shop"}), "data-loss"),
+        (
+            "gcp:sql/databaseInstance:DatabaseInstance",
+            json!({"name": "shop", "deletionProtection": false}),
+            "data-loss",
+        ),
+    ] {
+        assert_eq!(rules(&check(&[delete(token, "it", old)])), [rule], "{token}");
+    }
+    let member = json!({"dbInstanceIdentifier": "shop-1", "dbClusterIdentifier": "shop"});
+    assert_eq!(rules(&check(&[delete("aws-native:rds:DbInstance", "it", member)])), QUIET);
+}
+
+#[test]
+fn the_order_of_a_replacement_decides_a_collision() {
+    let role = |order| {
+        replace(
+            order,
+            ROLE,
+            "app",
+            json!({"name": "app", "path": "/"}),
+            json!({"name": "app", "path": "/a/"}),
+            &["path"],
+        )
+    };
+    assert_eq!(rules(&check(&[role(DELETE_FIRST)])), QUIET);
+    let collision = finding(&check(&[role(CREATE_FIRST)]), "name-collision");
+    assert!(says(&collision, "help", "deleteBeforeReplace"), "{collision}");
+
+    let halves = |ops: [&str; 3]| events(&ops.map(|op| with(role(DELETE_FIRST), [("/op", json!(op))])));
+    let create_first = run(&halves(["create-replacement", "replace", "delete-replaced"]), "json");
+    assert_eq!((rules(&create_first), summary(&create_first)), (vec!["name-collision".to_owned()], [0, 0, 0, 1]));
+    assert_eq!(rules(&run(&halves(["delete-replaced", "replace", "create-replacement"]), "json")), QUIET);
+}
+
+#[test]
+fn a_generated_name_does_not_collide() {
+    let old = json!({"__defaults": ["name"], "name": "app-1a2b3c4", "path": "/"});
+    for new in [json!({"__defaults": ["name"], "name": "app-9f8e7d6", "path": "/a/"}), json!({"path": "/a/"})] {
+        assert_eq!(rules(&check(&[replace(CREATE_FIRST, ROLE, "app", old.clone(), new, &["path"])])), QUIET);
+    }
+}
+
+#[test]
+fn a_replacement_in_another_region_is_another_object() {
+    let topic = json!({"name": "events"});
+    let moved = replace(CREATE_FIRST, "aws:sns/topic:Topic", "events", topic.clone(), topic, &["provider"]);
+    let run = check(&[with(moved, [("/newState/provider", json!(provider("virginia")))])]);
+    assert_eq!((run.code, rules(&run)), (0, vec!["provider-replace".to_owned()]), "{}", run.stdout);
+}
+
+#[test]
+fn a_rename_on_an_overwriting_type_is_a_certain_loss() {
+    let policy = json!({"bucket": "assets", "policy": "{}"});
+    let run = check(&[create(BUCKET_POLICY, "new", policy.clone()), delete(BUCKET_POLICY, "old", policy)]);
+    let finding = finding(&run, "missing-moved");
+    assert_eq!((&finding["severity"], &finding["certainty"]), (&json!("error"), &json!("certain")));
+    assert!(says(&finding, "help", "aliases"), "{finding}");
+}
+
+#[test]
+fn an_alias_joins_the_halves_of_a_replacement() {
+    let old_urn = json!(urn(ROLE, "before"));
+    let marker = replace(CREATE_FIRST, ROLE, "after", json!({"name": "a"}), json!({"name": "b"}), &["name"]);
+    let marker = with(marker, [("/oldState/urn", old_urn.clone())]);
+    let last = with(marker.clone(), [("/op", json!("delete-replaced")), ("/urn", old_urn), ("/newState", Value::Null)]);
+    assert_eq!(summary(&check(&[marker, last])), [0, 0, 0, 1]);
+
+    let plans = json!({
+        urn(ROLE, "after"): {"goal": {"custom": true}, "steps": ["create-replacement", "replace"]},
+        urn(ROLE, "before"): {"steps": ["delete-replaced"]},
+    });
+    assert_eq!(summary(&run(&[json!({"manifest": {}, "resourcePlans": plans})], "json")), [0, 0, 0, 1]);
+}
+
+#[test]
+fn a_leftover_delete_takes_the_live_object_with_it() {
+    let policy = json!({"bucket": "assets", "policy": "{}"});
+    let leftover =
+        with(step("delete-replaced", BUCKET_POLICY, "it", policy.clone(), Value::Null), [(CREATE_FIRST, json!(true))]);
+    let run = check(&[step("same", BUCKET_POLICY, "it", policy.clone(), policy), leftover]);
+    assert_eq!((rules(&run), summary(&run)), (vec!["deposed-clobber".to_owned()], [0, 0, 1, 0]));
+}
+
+#[test]
+fn retain_on_delete_counts_only_in_the_old_state() {
+    let table = replace(CREATE_FIRST, TABLE, "orders", json!({"name": "a"}), json!({"name": "b"}), &["name"]);
+    let retained = |states: &[&str]| {
+        let mut table = table.clone();
+        states.iter().for_each(|state| table[state]["retainOnDelete"] = json!(true));
+        check(&[table])
+    };
+    assert_eq!(rules(&retained(&["oldState", "newState"])), QUIET);
+    assert_eq!(rules(&retained(&["newState"])), ["data-loss"]);
+}
+
+#[test]
+fn protect_refuses_a_replacement_only_while_it_stays_on() {
+    let role = replace(CREATE_FIRST, ROLE, "app", json!({"name": "a"}), json!({"name": "b"}), &["name"]);
+    let role = with(role, [("/oldState/protect", json!(true))]);
+    assert!(!rules(&check(std::slice::from_ref(&role))).contains(&"blocked-destroy".to_owned()));
+    assert_eq!(rules(&check(&[with(role, [("/newState/protect", json!(true))])])), ["blocked-destroy"]);
+}
+
+#[test]
+fn lifting_a_safeguard_is_reported_on_an_unchanged_resource() {
+    for option in ["/oldState/protect", "/oldState/retainOnDelete"] {
+        let same = step("same", TABLE, "orders", json!({"name": "orders"}), json!({"name": "orders"}));
+        assert_eq!(rules(&check(&[with(same, [(option, json!(true))])])), ["protection-removed"], "{option}");
+    }
+}
+
+#[test]
+fn a_dropped_input_is_a_change_and_a_missing_output_is_not() {
+    let guarded = json!({"name": "orders", "deletionProtectionEnabled": true});
+    let update = step("update", TABLE, "orders", guarded, json!({"name": "orders"}));
+    assert_eq!(rules(&check(std::slice::from_ref(&update))), ["protection-removed"]);
+    assert_eq!(rules(&check(&[with(update, [("/oldState/inputs", json!({"name": "orders"}))])])), QUIET);
+}
+
+fn zone_and_record() -> [Value; 2] {
+    let zone =
+        replace(DELETE_FIRST, ZONE, "main", json!({"name": "example.com"}), json!({"name": "example.com"}), &["name"]);
+    let zone = with(zone, [("/oldState/outputs/name", json!("example.com."))]);
+    let record = |zone: &str| json!({"zoneId": zone, "name": "www.example.com", "type": "A"});
+    let record = replace(DELETE_FIRST, RECORD, "www", record("main-0a1b2c"), record(UNKNOWN), &[]);
+    [zone, with(record, [("/newState/propertyDependencies", json!({"name": null, "zoneId": [urn(ZONE, "main")]}))])]
+}
+
+#[test]
+fn a_dependent_without_reasons_is_traced_to_its_cause() {
+    for input in [vec![digest(&zone_and_record())], events(&zone_and_record())] {
+        let cascade = finding(&run(&input, "json"), "unknown-cascade");
+        assert_eq!(
+            (&cascade["address"], &cascade["related"]),
+            (&json!(urn(ZONE, "main")), &json!([urn(RECORD, "www")]))
+        );
+    }
+}
+
+#[test]
+fn events_link_a_name_that_only_contains_an_output() {
+    let suffix = "random:index/randomId:RandomId";
+    let drawn =
+        replace(CREATE_FIRST, suffix, "suffix", json!({"byteLength": 4}), json!({"byteLength": 6}), &["byteLength"]);
+    let drawn = with(drawn, [("/oldState/outputs/hex", json!("9c41d7e2"))]);
+    let table =
+        replace(CREATE_FIRST, TABLE, "orders", json!({"name": "orders-9c41d7e2"}), json!({"name": UNKNOWN}), &["name"]);
+    assert_eq!(finding(&run(&events(&[drawn, table]), "json"), "unknown-cascade")["address"], urn(suffix, "suffix"));
+}
+
+#[test]
+fn a_provider_upgrade_is_named_with_both_versions() {
+    let [zone, _] = zone_and_record();
+    let by_default = [with(zone.clone(), [("/newState/provider", json!(provider("default_7_0_2")))])];
+    let named = [("/oldState/provider", json!(provider("dns"))), ("/newState/provider", json!(provider("dns")))];
+    let upgrade =
+        step("update", "pulumi:providers:aws", "dns", json!({"version": "6.1.0"}), json!({"version": "7.0.2"}));
+    for run in [check(&by_default), check(&[upgrade, with(zone, named)])] {
+        let finding = finding(&run, "provider-replace");
+        assert!(says(&finding, "message", "6.1.0") && says(&finding, "message", "7.0.2"), "{finding}");
+        assert!(rules(&run).contains(&"cosmetic-replace".to_owned()));
+    }
+}
+
+#[test]
+fn two_masked_values_are_never_equal() {
+    let masked = json!({SIGNATURE: SECRET, "ciphertext": "[secret]"});
+    for secret in [json!("[secret]"), masked] {
+        let role = json!({"name": secret});
+        assert_eq!(rules(&check(&[replace(CREATE_FIRST, ROLE, "app", role.clone(), role, &["name"])])), QUIET);
+    }
+}
+
+#[test]
+fn no_report_prints_a_secret() {
+    let plain = |name: &str| json!({"name": {SIGNATURE: SECRET, "plaintext": json!(name).to_string()}});
+    let shown = replace(CREATE_FIRST, TABLE, "a", plain("CANARY-one"), plain("CANARY-two"), &["name"]);
+    let inputs = replace(CREATE_FIRST, TABLE, "b", json!({"name": "CANARY-3"}), json!({"name": "CANARY-4"}), &["name"]);
+    let mut input = digest(&[shown, with(inputs, [("/oldState/outputs/name", json!("[secret]"))])]);
+    input["diagnostics"] = json!([{"severity": "error", "message": "CANARY-5 is not valid"}]);
+    for format in ["text", "json", "markdown"] {
+        let run = run(std::slice::from_ref(&input), format);
+        assert_eq!(run.code, 1, "{}", run.stderr);
+        assert!(!run.stdout.contains("CANARY") && !run.stderr.contains("CANARY"), "{}", run.stdout);
+    }
+    let broken = run(&[json!({"steps": "CANARY", "changeSummary": {}})], "text");
+    assert!(broken.code == 2 && !broken.stdout.contains("CANARY") && !broken.stderr.contains("CANARY"));
+}
+
+#[test]
+fn a_failed_or_cut_preview_never_passes() {
+    let fine = digest(&[stack()]);
+    let noisy = with(fine.clone(), [("/diagnostics", json!([{"severity": "info#err"}, {"severity": "warning"}]))]);
+    assert_eq!(run(&[noisy], "json").code, 0);
+    let stream = events(&[stack()]);
+    let unknown_op = digest(&[step("teleport", ROLE, "app", json!({}), json!({}))]);
+    for input in [
+        vec![with(fine.clone(), [("/diagnostics", json!([{"severity": "error"}]))])],
+        vec![json!({"diagnostics": [{"severity": "error"}]})],
+        vec![json!({"steps": [stack()]})],
+        vec![with(fine, [("/changeSummary/delete", json!(1))])],
+        vec![unknown_op],
+        stream[..2].to_vec(),
+        vec![stream[0].clone(), json!({"summaryEvent": {"result": "canceled"}})],
+    ] {
+        let run = run(&input, "json");
+        assert_eq!((run.code, rules(&run)), (1, vec!["incomplete-plan".to_owned()]), "{input:?}");
+    }
+}
+
+#[test]
+fn what_a_refresh_finds_gone_is_no_delete() {
+    let gone = delete(TABLE, "orders", json!({"name": "orders"}));
+    let refresh = with(gone.clone(), [("/op", json!("refresh"))]);
+    let mut stream = events(&[refresh]);
+    stream.insert(2, event("resOutputsEvent", &gone));
+    let other = step("refresh", ROLE, "app", json!({}), json!({}));
+    for input in [stream, vec![digest(&[other.clone(), gone.clone(), stack()])]] {
+        let run = run(&input, "json");
+        assert_eq!((run.code, summary(&run)), (0, [0; 4]));
+    }
+    assert_eq!(rules(&check(&[other, stack(), gone.clone()])), ["data-loss"]);
+    assert_eq!(rules(&check(&[gone, stack()])), ["data-loss"]);
+}
+
+#[test]
+fn what_is_only_read_or_grouped_is_never_lost() {
+    let external = with(
+        step("discard", TABLE, "theirs", json!({"name": "a"}), Value::Null),
+        [("/oldState/external", json!(true))],
+    );
+    let component = |name| with(delete("aws:s3:Bucket", name, json!({})), [("/oldState/custom", json!(false))]);
+    let run = check(&[external, component("a"), component("b"), component("c")]);
+    assert_eq!((rules(&run), summary(&run)), (Vec::new(), [0, 0, 3, 0]));
+}
+
+#[test]
+fn hidden_resources_count_towards_the_size_of_the_stack() {
+    let roles = ["a", "b", "c"].map(|name| delete(ROLE, name, json!({"name": name})));
+    assert_eq!(rules(&check(&[&[stack()], &roles[..]].concat())), ["mass-destroy"]);
+    let large = with(digest(&roles), [("/changeSummary/same", json!(40))]);
+    assert_eq!(rules(&run(&[large], "json")), QUIET);
+}
+
+#[test]
+fn show_sames_is_suggested_once_and_only_where_it_could_matter() {
+    let mentions = |step: Value| {
+        let run = run(&[with(digest(&[step]), [("/changeSummary/same", json!(9))])], "text");
+        format!("{}{}", run.stdout, run.stderr).matches("--show-sames").count()
+    };
+    assert_eq!(mentions(delete(ROLE, "app", json!({"name": "app"}))), 1);
+    assert_eq!(mentions(create(ROLE, "app", json!({"name": "app"}))), 0);
+}
+
+#[test]
+fn a_finding_points_at_the_program() {
+    let table = replace(CREATE_FIRST, TABLE, "orders", json!({"name": "a"}), json!({"name": "b"}), &["name"]);
+    let frames = json!([{"sourcePosition": "project:///data%20layer/tables.ts#12,3"}]);
+    let places = [
+        ("/newState/sourcePosition", json!("project:///node_modules/kit/index.js#9")),
+        ("/newState/stackTrace", frames),
+    ];
+    let location = &finding(&check(&[with(table, places)]), "data-loss")["location"];
+    assert_eq!((&location["file"], &location["line"]), (&json!("data layer/tables.ts"), &json!(12)));
+}
