@@ -98,7 +98,9 @@ fn a_routine_cdk_deployment_is_quiet() {
         replaced("AWS::ECS::TaskDefinition", "Task", "ContainerDefinitions", json!({})),
     ];
     for kind in ["AWS::Lambda::Version", "AWS::ApiGateway::Deployment"] {
-        changes.extend((0..25).map(|n| change("Remove", kind, &format!("{}{n}", kind.replace(':', "")), json!({}))));
+        for (action, n) in (0..25).flat_map(|n| [("Add", n), ("Remove", n)]) {
+            changes.push(change(action, kind, &format!("{}{action}{n}", kind.replace(':', "")), json!({})));
+        }
     }
     assert_eq!(rules(&check(&changes)), QUIET);
 }
@@ -285,4 +287,11 @@ fn a_password_in_a_context_is_not_printed() {
         replaced(DATABASE, "Db", "MasterUserPassword", values(password("CANARY-old"), password("CANARY-new")));
     let run = support::check(&set(&[database]), &[]);
     assert!(run.code == 1 && !run.stdout.contains("CANARY"), "{}", run.stdout);
+}
+
+#[test]
+fn messages_use_the_templates_property_names() {
+    let run = check(&[replaced(BUCKET, "Assets", "BucketName", json!({}))]);
+    assert!(finding(&run, "data-loss")["help"].as_str().unwrap().contains("`BucketName`"));
+    assert!(!finding(&run, "blocked-destroy").to_string().contains("force_destroy"));
 }

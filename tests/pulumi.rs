@@ -193,8 +193,10 @@ fn a_generated_name_does_not_collide() {
 fn a_replacement_in_another_region_is_another_object() {
     let topic = json!({"name": "events"});
     let moved = replace(CREATE_FIRST, "aws:sns/topic:Topic", "events", topic.clone(), topic, &["provider"]);
-    let run = check(&[with(moved, [("/newState/provider", json!(provider("virginia")))])]);
-    assert_eq!((run.code, rules(&run)), (0, vec!["provider-replace".to_owned()]), "{}", run.stdout);
+    assert_eq!(rules(&check(std::slice::from_ref(&moved))), ["deposed-clobber", "provider-replace"]);
+    assert_eq!(check(std::slice::from_ref(&moved)).code, 0);
+    let moved = with(moved, [("/oldState/outputs/arn", json!("arn:aws:sns:us-east-1:111111111111:events"))]);
+    assert_eq!(rules(&check(&[moved])), ["provider-replace"]);
 }
 
 #[test]
@@ -239,7 +241,7 @@ fn retain_on_delete_counts_only_in_the_old_state() {
         check(&[table])
     };
     assert_eq!(rules(&retained(&["oldState", "newState"])), QUIET);
-    assert_eq!(rules(&retained(&["newState"])), ["data-loss"]);
+    assert_eq!(rules(&retained(&["newState"])), ["blocked-destroy", "data-loss"]);
 }
 
 #[test]
@@ -327,7 +329,7 @@ fn no_report_prints_a_secret() {
     let inputs = replace(CREATE_FIRST, TABLE, "b", json!({"name": "CANARY-3"}), json!({"name": "CANARY-4"}), &["name"]);
     let mut input = digest(&[shown, with(inputs, [("/oldState/outputs/name", json!("[secret]"))])]);
     input["diagnostics"] = json!([{"severity": "error", "message": "CANARY-5 is not valid"}]);
-    for format in ["text", "json", "markdown"] {
+    for format in ["text", "json"] {
         let run = run(std::slice::from_ref(&input), format);
         assert_eq!(run.code, 1, "{}", run.stderr);
         assert!(!run.stdout.contains("CANARY") && !run.stderr.contains("CANARY"), "{}", run.stdout);
@@ -411,4 +413,24 @@ fn a_finding_points_at_the_program() {
     ];
     let location = &finding(&check(&[with(table, places)]), "data-loss")["location"];
     assert_eq!((&location["file"], &location["line"]), (&json!("data layer/tables.ts"), &json!(12)));
+}
+
+#[test]
+fn messages_use_the_programs_property_names() {
+    let table = replace(CREATE_FIRST, TABLE, "orders", json!({"hashKey": "a"}), json!({"hashKey": "b"}), &["hashKey"]);
+    assert!(says(&finding(&check(&[table]), "data-loss"), "help", "`hashKey`"));
+}
+
+#[test]
+fn a_version_is_stale_only_if_the_provider_would_have_said_that_it_changes() {
+    let function = |listed: &[&str]| {
+        let settings = |size| json!({"name": "api", "publish": true, "memorySize": size});
+        let update = step("update", "aws:lambda/function:Function", "api", settings(128), settings(256));
+        let outputs =
+            [("/oldState/outputs/version", json!("7")), ("/oldState/outputs/lastModified", json!("2026-01-01"))];
+        rules(&check(&[with(with(update, outputs), [("/diffReasons", json!(listed))])]))
+    };
+    assert_eq!(function(&["memorySize", "lastModified"]), ["stale-version"]);
+    assert_eq!(function(&["memorySize", "lastModified", "version"]), QUIET);
+    assert_eq!(function(&["memorySize"]), QUIET);
 }

@@ -108,6 +108,9 @@ impl<'a> Facts<'a> {
     /// What this resource's create does if its name is taken, and how sure that is.
     pub fn second_create(&self, id: Id) -> Option<(SecondCreate, Certainty)> {
         let entry = self.entry(id)?;
+        if self[id].exclusive {
+            return entry.create.map(|_| (SecondCreate::Refused, Certainty::Certain));
+        }
         let sure = if entry.evidence == Some(Evidence::Inferred) { Certainty::Likely } else { Certainty::Certain };
         Some(match entry.overwrites_when.as_ref().map(|when| (when, holds(when, &self[id].after))) {
             Some((_, Some(true))) => (SecondCreate::Overwrites, sure),

@@ -130,6 +130,7 @@ impl<'a> Mask<'a> {
     /// A path as text. The keys of a secret map are secret too, so it may stop at the attribute.
     pub fn path(&self, resource: &Resource, path: &Path) -> String {
         let secret = resource.before.at(path).has_secret() || resource.after.at(path).has_secret();
+        let path = resource.spelling(path).unwrap_or(path);
         if secret { path.root().to_owned() } else { self.scrub(&path.to_string()).into_owned() }
     }
 

@@ -4,7 +4,7 @@ use super::spelling::normalise;
 use super::{Facts, Id, Side, key, surely};
 use crate::catalog::{Condition, Part};
 use crate::outcome::Certainty;
-use crate::plan::Value;
+use crate::plan::{Reason, Value};
 
 /// Provider settings that never choose another account.
 const SAME_ACCOUNT: &[&str] =
@@ -121,6 +121,10 @@ impl<'a> Facts<'a> {
         there.parts.truncate(shared);
         if here.contradicts(&there) {
             return None;
+        }
+        // A provider forces a replacement when it is pointed elsewhere, and its old settings are not in the plan.
+        if a == b && a_side != b_side && self[a].reason == Some(Reason::Provider) {
+            return Some(Certainty::Possible);
         }
         let open = here.parts.iter().zip(&there.parts).zip(scope(a)).filter(|((a, b), _)| a.is_none() || b.is_none());
         let open: Vec<_> = open.map(|(_, part)| part).collect();

@@ -49,6 +49,8 @@ pub struct Plan {
     pub tool: Tool,
     /// Changed and unchanged resources. An address and `deposed` together are unique.
     pub resources: Vec<Resource>,
+    /// How many unchanged resources the plan counts and does not list.
+    pub unlisted: usize,
     /// Changes made outside the tool: `before` is the last known state and `after` what was found.
     pub drift: Vec<Resource>,
     /// What the plan does not cover.
@@ -73,10 +75,9 @@ pub struct Nesting {
 }
 
 impl Plan {
-    /// Whether the plan shows the whole stack. Change sets and default previews list only what changes.
-    pub fn lists_unchanged(&self) -> bool {
-        let kept = |resource: &Resource| resource.is_managed() && resource.action == Action::Keep;
-        matches!(self.tool, Tool::Terraform | Tool::OpenTofu) || self.resources.iter().any(kept)
+    /// Whether the plan tells the size of the stack. A change set lists only what changes.
+    pub fn tells_size(&self) -> bool {
+        self.tool != Tool::CloudFormation
     }
 }
 

@@ -12,6 +12,10 @@ pub struct Resource {
     pub type_name: String,
     /// The engine's name for the type, where that differs.
     pub engine_type: Option<String>,
+    /// The catalogue's paths, each with the engine's. That is empty for a setting that the engine lacks.
+    pub engine_paths: Lazy<Vec<(Path, Path)>>,
+    /// The engine refuses a create whose name is taken, whatever the catalogue says of the type.
+    pub exclusive: bool,
     pub mode: Mode,
     pub action: Action,
     /// The engine decides only during the apply whether this replacement is needed.
@@ -146,6 +150,12 @@ impl Resource {
     /// How sentences name it.
     pub fn name(&self) -> &str {
         self.short_name.as_deref().unwrap_or(&self.address)
+    }
+
+    /// A path as the user writes it. `None` for a setting that this engine lacks.
+    pub fn spelling<'p>(&'p self, path: &'p Path) -> Option<&'p Path> {
+        let own = self.engine_paths.iter().find(|(ours, _)| ours == path).map_or(path, |(_, theirs)| theirs);
+        (path.0.is_empty() || !own.0.is_empty()).then_some(own)
     }
 
     pub fn parsed_address(&self) -> Option<Address<'_>> {

@@ -66,7 +66,9 @@ pub fn pin_provider(facts: &Facts<'_>, id: Id) -> String {
             "{protect}, and pin the {} provider at {} or move to a later release that plans no replacement.",
             change.name, change.from
         ),
-        _ => format!("{protect}, and keep its old provider, or give the renamed provider an alias to its old name."),
+        _ => format!(
+            "{protect}, and keep its old provider and settings. Give a provider that was only renamed an alias to its old name."
+        ),
     }
 }
 
@@ -183,6 +185,11 @@ pub fn replace_too(facts: &Facts<'_>, parent: Id, children: &[Id]) -> String {
     );
     let pulumi = format!("Run with {}, or set `deletedWith` on them.", flags(facts, "--replace ", children));
     pick(facts, hcl, pulumi, "Give them new logical ids in the same change, so that they are created again.".to_owned())
+}
+
+pub fn triggered(facts: &Facts<'_>) -> &'static str {
+    let pulumi = "Its `replacementTrigger`, `replaceWith` or `deletedWith` fired.";
+    pick(facts, "Its `replace_triggered_by` fired.", pulumi, "Another change triggers it.")
 }
 
 pub fn adopt(facts: &Facts<'_>) -> &'static str {

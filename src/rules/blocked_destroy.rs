@@ -68,8 +68,12 @@ fn refused(facts: &Facts<'_>, id: Id) -> Option<Finding> {
     let late =
         relaxed.then(|| "This plan changes that setting too, but a delete runs with the old settings.".to_owned());
     let finding = if guard.effect == Effect::NeedsEmpty {
-        let message = format!("The delete of the {what} fails unless it is empty, as it has {old}.");
-        let help = "If it should go, check what else it holds and empty it first, or change that setting in an apply of its own.";
+        let (because, or) = match old.as_str() {
+            "" => (String::new(), ""),
+            old => (format!(", as it has {old}"), ", or change that setting in an apply of its own"),
+        };
+        let message = format!("The delete of the {what} fails unless it is empty{because}.");
+        let help = format!("If it should go, check what else it holds and empty it first{or}.");
         is_precious(facts, id)
             .then(|| Finding::new(Severity::Warning, id, message, help).certainty(Certainty::Possible))?
     } else {

@@ -110,7 +110,7 @@ pub fn cause(facts: &Facts<'_>, id: Id) -> Option<String> {
             };
             return Some(format!("The replacement is forced because {changes}{from}."));
         }
-        Some(Reason::Triggered) => "Its `replace_triggered_by` fired.",
+        Some(Reason::Triggered) => super::advice::triggered(facts),
         Some(Reason::Provider) => "Its provider changes.",
         Some(Reason::NoBlock) => "Its block is no longer in the configuration.",
         Some(Reason::NoModule) => "Its module instance is no longer in the configuration.",

@@ -5,10 +5,12 @@ use super::{Finding, Spot};
 use crate::catalog::Condition;
 use crate::facts::{Facts, Id, Side};
 
-/// "`deletion_protection = true`": the settings that a condition looks at.
+/// "`deletion_protection = true`": the settings that a condition looks at, as far as the engine has them.
 pub fn settings(facts: &Facts<'_>, id: Id, side: Side, condition: &Condition) -> String {
     let (resource, values) = (&facts[id], facts.values(id, side));
-    list(condition.0.keys().map(|path| format!("`{path} = {}`", facts.mask.show(resource, path, values.at(path)))))
+    let setting =
+        |path| Some(format!("`{} = {}`", resource.spelling(path)?, facts.mask.show(resource, path, values.at(path))));
+    list(condition.0.keys().filter_map(setting).collect::<Vec<_>>().into_iter())
 }
 
 impl Finding {

@@ -1,3 +1,5 @@
+use rustc_hash::FxHashMap;
+
 use super::explain::{count, names};
 use super::{Finding, Rule, Settings, Thresholds, page};
 use crate::catalog::Role;
@@ -16,7 +18,8 @@ pub const RULE: Rule = Rule {
 fn check(facts: &Facts<'_>, settings: &Settings) -> Vec<Finding> {
     let existing =
         |id: &Id| facts[*id].is_managed() && facts[*id].deposed.is_none() && facts[*id].action != Action::Create;
-    let stack = facts.ids().filter(existing).filter(|id| is_object(facts, *id)).count();
+    let stack =
+        facts.ids().filter(existing).filter(|id| is_object(facts, *id)).count().saturating_add(facts.plan.unlisted);
     destroyed(facts, stack, settings.mass_destroy)
         .into_iter()
         .chain(vanished(facts, stack, settings.mass_destroy))
@@ -42,12 +45,22 @@ fn is_routine(facts: &Facts<'_>, id: Id) -> bool {
 }
 
 fn destroyed(facts: &Facts<'_>, stack: usize, limits: Thresholds) -> Option<Finding> {
-    let lost: Vec<_> = facts
+    let mut lost: Vec<_> = facts
         .destroyed()
         .filter(|id| facts[*id].deposed.is_none() && is_object(facts, *id) && !is_routine(facts, *id))
         .collect();
+    // Versions and deployments are often named after their content, so that each new one has a new address.
+    let mut successors: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for id in facts.changes().filter(|id| facts[*id].action == Action::Create && facts.role(*id) == Some(Role::Routine))
+    {
+        successors.entry(facts.object_kind(id)).or_default().push(id);
+    }
+    lost.retain(|id| {
+        facts.role(*id) != Some(Role::Routine)
+            || successors.get_mut(facts.object_kind(*id)).and_then(Vec::pop).is_none()
+    });
     // A plan that lists only changes says nothing of the stack's size.
-    let stack = if facts.plan.lists_unchanged() { stack } else { 0 };
+    let stack = if facts.plan.tells_size() { stack } else { 0 };
     if !is_large(lost.len(), stack, limits) {
         return None;
     }
@@ -87,7 +100,7 @@ fn vanished(facts: &Facts<'_>, stack: usize, limits: Thresholds) -> Option<Findi
     let missing =
         facts.drifted().filter(|(id, drift)| drift.action == Action::Delete && facts[*id].action == Action::Create);
     let missing: Vec<_> = missing.map(|(id, _)| id).filter(|id| is_object(facts, *id)).collect();
-    let stack = stack + missing.len();
+    let stack = stack.saturating_add(missing.len());
     if !is_large(missing.len(), stack, limits) || missing.len() * 2 < stack {
         return None;
     }

@@ -274,7 +274,13 @@ impl Change {
         };
         let mut links: Vec<_> = self.details().filter_map(link).collect();
         links.dedup();
+        let contexts = [Side::Before, Side::After].into_iter().filter_map(|side| self.context(side));
+        let written =
+            contexts.flat_map(|context| context.get("Properties").entries()).map(|(name, _)| Path::attribute(name));
+        let used = self.details().filter_map(|detail| detail.target.property()).chain(written);
         let resource = Resource {
+            engine_paths: names.spellings(used).into(),
+            exclusive: names.is_exclusive(),
             address: self.logical_resource_id.clone(),
             engine_type: (names.type_name != self.resource_type).then(|| self.resource_type.clone()),
             mode: if self.resource_type == CDK_METADATA { Mode::Virtual } else { Mode::Managed },

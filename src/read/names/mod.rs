@@ -101,6 +101,19 @@ impl Names {
         Some(physical.strip_suffix(":tail").map_or((physical, false), |name| (name, true)))
     }
 
+    /// Whether the engine refuses a second object of the same name. CloudFormation does for any that it knows by name.
+    pub fn is_exclusive(&self) -> bool {
+        self.physical().is_some()
+    }
+
+    /// For `Resource::engine_paths`, given the engine's paths that the plan mentions.
+    pub fn spellings(&self, used: impl IntoIterator<Item = Path>) -> Vec<(Path, Path)> {
+        let Some(row) = self.row() else { return Vec::new() };
+        let listed = row.rename.keys().filter_map(|from| from.parse().ok()).chain(row.copy.keys().cloned());
+        let pairs = used.into_iter().chain(listed).map(|path| (self.path(&path), path));
+        pairs.chain(row.fixed.keys().map(|path| (path.clone(), Path::default()))).collect()
+    }
+
     /// The catalogue's type for one resource, where that depends on a setting.
     pub fn type_of(&self, resource: &Resource) -> &str {
         let is_set = |name: &str| {

@@ -20,7 +20,7 @@ pub struct Change<'p> {
 
 pub fn mode(step: &Step<'_>) -> Mode {
     let token = urn::split(&step.urn).0;
-    let state = step.new().or(step.old());
+    let state = step.goal().or(step.old());
     // Events omit `custom` for a component, which then has no provider and no id either.
     let component = |state: &State| {
         let blank = |text: &Option<String>| text.as_deref().is_none_or(str::is_empty);
@@ -29,7 +29,7 @@ pub fn mode(step: &Step<'_>) -> Mode {
     match step.op.as_str() {
         "read" | "discard" => Mode::Data,
         _ if token == urn::STACK || Provider::at(&step.urn).is_some() => Mode::Virtual,
-        _ if state.is_some() && [step.old(), step.new()].into_iter().flatten().all(component) => Mode::Virtual,
+        _ if state.is_some() && [step.old(), step.goal()].into_iter().flatten().all(component) => Mode::Virtual,
         _ => Mode::Managed,
     }
 }
@@ -69,9 +69,14 @@ impl<'p> Change<'p> {
             let (names, values) = (Arc::clone(&names), Arc::clone(&values));
             Lazy::new(move || names.value(make(&values)))
         };
-        let state = step.new().or(step.old());
+        let state = step.goal().or(step.old());
         let provider = state.and_then(|state| Provider::referred(state.provider.as_deref()?));
+        let changes_hands = [step.old(), step.goal()].into_iter().flatten().any(|state| state.external);
+        let forcing: Vec<_> = [Some(step), group.successor].into_iter().flatten().flat_map(Step::forcing).collect();
+        let (spelt, used) = (Arc::clone(&names), Arc::clone(&values));
         let mut resource = Resource {
+            engine_paths: Lazy::new(move || spelt.spellings(forcing.into_iter().chain(used.properties()))),
+            exclusive: names.is_exclusive(),
             address: step.urn.clone(),
             engine_type: (names.type_name != token).then(|| token.to_owned()),
             mode: mode(step),
@@ -83,13 +88,13 @@ impl<'p> Change<'p> {
             after: side(Values::after),
             marks_secrets: values.marks_secrets(),
             safeguards: step.old().map(safeguards).unwrap_or_default(),
-            safeguards_after: step.new().filter(|_| group.action != Action::Delete).map(safeguards),
+            safeguards_after: step.goal().filter(|_| group.action != Action::Delete && !changes_hands).map(safeguards),
             provider_name: provider
                 .map_or_else(|| token.split(':').next().unwrap_or(token), |provider| provider.package)
                 .to_owned(),
             provider_key: provider.map(|provider| provider.key().to_owned()),
             depends_on: step.old().or(state).and_then(|state| state.dependencies.clone()).unwrap_or_default().into(),
-            position: step.new().and_then(position).map(Box::new),
+            position: step.goal().and_then(position).map(Box::new),
             ..Resource::default()
         };
         resource.type_name = names.type_of(&resource).to_owned();
@@ -117,7 +122,7 @@ impl<'p> Change<'p> {
         }
         resource.forced_by.sort();
         resource.forced_by.dedup();
-        if forcing.is_empty() && step.new().is_some_and(|new| new.replacement_trigger.is_some()) {
+        if forcing.is_empty() && step.goal().is_some_and(|new| new.replacement_trigger.is_some()) {
             resource.reason = Some(Reason::Triggered);
         }
     }
@@ -125,7 +130,7 @@ impl<'p> Change<'p> {
 
 /// What a refresh found changed or gone, if anything.
 pub fn drift(step: &Step<'_>, names: &Names, input: &Input) -> Option<Resource> {
-    let gone = step.op == "delete" || step.new().is_none();
+    let gone = step.op == "delete" || step.goal().is_none();
     let values = Values::new(input, Form::Events, step, Action::Keep);
     let resource = Resource {
         address: step.urn.clone(),

@@ -86,7 +86,7 @@ fn links(at: usize, changes: &[Change<'_>], places: &FxHashMap<&str, usize>, ind
     let source = |attribute: &str, allowed: &dyn Fn(usize) -> bool| {
         index.filter(|_| unknown(attribute))?.source(resource.before.get(attribute), allowed)
     };
-    let state = group.step.new().or(group.step.old());
+    let state = group.step.goal().or(group.step.old());
     let Some(recorded) = state.and_then(|state| state.property_dependencies.as_ref()) else {
         let link = |(attribute, _): (&str, _)| {
             let earlier = |owner: usize| owner < at;

@@ -62,6 +62,7 @@ pub fn read(text: &str) -> Result<Plan, ReadError> {
     shorten(&mut drift);
     Ok(Plan {
         tool: Tool::Pulumi,
+        unlisted: unlisted(&preview, "same"),
         gaps: gap(&preview).into_iter().collect(),
         notices: notices(&preview, &resources),
         resources,

@@ -105,7 +105,7 @@ impl<'a> Step<'a> {
         self.old.as_deref()
     }
 
-    pub fn new(&self) -> Option<&State<'a>> {
+    pub fn goal(&self) -> Option<&State<'a>> {
         self.new.as_deref()
     }
 

@@ -60,7 +60,7 @@ pub fn compare(preview: &Preview<'_>, changes: &mut [Change<'_>]) {
     let retired = preview.steps.iter().filter(|step| preview.form == Form::Saved && step.op == "delete");
     let retired: Vec<_> = retired.filter_map(|step| Provider::at(&step.urn)).filter(|old| old.is_default()).collect();
     for Change { resource, group, .. } in changes.iter_mut().filter(|change| change.group.is_replaced()) {
-        let Some(new) = provider(group.step.new()) else { continue };
+        let Some(new) = provider(group.step.goal()) else { continue };
         let only_retired = || match retired.iter().filter(|old| old.package == new.package).collect::<Vec<_>>()[..] {
             [old] if new.is_default() => Some(*old),
             _ => None,
@@ -68,9 +68,15 @@ pub fn compare(preview: &Preview<'_>, changes: &mut [Change<'_>]) {
         let (replaced, upgraded, alias) = explicit.get(new.urn).cloned().unwrap_or_default();
         let old =
             provider(group.step.old()).or_else(only_retired).filter(|old| old.urn != new.urn && Some(old.urn) != alias);
-        resource.provider_change = old.map(|old| between(old, new)).or(upgraded).map(Box::new);
         if replaced && resource.forced_by.is_empty() {
             resource.reason.get_or_insert(Reason::Provider);
         }
+        let reconfigured = (resource.reason == Some(Reason::Provider)).then(|| ProviderChange {
+            name: new.package.to_owned(),
+            from: "its old settings".to_owned(),
+            to: "new ones".to_owned(),
+            is_version: false,
+        });
+        resource.provider_change = old.map(|old| between(old, new)).or(upgraded).or(reconfigured).map(Box::new);
     }
 }

@@ -124,7 +124,7 @@ impl Values {
     pub fn new<'a>(input: &Input, form: Form, step: &Step<'a>, action: Action) -> Self {
         let span =
             |state: Option<&State<'a>>, pick: fn(&State<'a>) -> Option<&'a RawValue>| input.span(state.and_then(pick));
-        let [old, new] = [step.old(), step.new()];
+        let [old, new] = [step.old(), step.goal()];
         let root = |path: Path| path.root().to_owned();
         let reasons = step.diff_reasons.iter().chain(&step.replace_reasons).flatten().map(|reason| path(reason));
         let removed = step.differences().filter(|(_, difference)| difference.kind.starts_with("delete"));
@@ -177,6 +177,12 @@ impl Values {
         self.parse(self.spans[0])
     }
 
+    /// The top-level properties, inputs first.
+    pub fn properties(&self) -> Vec<Path> {
+        let states = [0, 2, 1, 3].map(|at| self.parse(self.spans[at]));
+        states.iter().flat_map(Value::entries).map(|(name, _)| Path::attribute(name)).collect()
+    }
+
     fn with_id(&self, mut side: Value) -> Value {
         if let Some(id) = self.id.as_deref().filter(|_| matches!(side.get("id"), Value::Null | Value::Unshown)) {
             put(&mut side, &Path::attribute("id").0, id.into());
@@ -226,12 +232,15 @@ impl Values {
         let Value::Map(mut after) = planned(&inputs, &old_inputs, &old) else { return Value::Unshown };
         let differs = |name: &str| self.differing.iter().any(|other| other == name);
         let updated = self.action == Action::Update;
+        let is_output = |name: &str| matches!((inputs.get(name), old_inputs.get(name)), (Value::Null, Value::Null));
+        // A provider that lists some computed values among its differences leaves the others as they are.
+        let lists_outputs =
+            self.differing.iter().any(|name| is_output(name) && matches!(old.get(name), Value::String(_)));
         for (name, old) in old.entries() {
             let new = inputs.get(name);
-            let is_output = matches!((new, old_inputs.get(name)), (Value::Null, Value::Null));
-            let value = match (is_output, differs(name)) {
+            let value = match (is_output(name), differs(name)) {
                 (false, false) if new.same(old_inputs.get(name)) == Some(true) => old.clone(),
-                (true, false) if updated && matches!(name, "id" | "arn") => old.clone(),
+                (true, false) if updated && (lists_outputs || matches!(name, "id" | "arn")) => old.clone(),
                 (true, true) if self.removed.contains(&Path::attribute(name)) => Value::Null,
                 (true, true) if updated => Value::Unknown,
                 _ => continue,
