@@ -1,5 +1,6 @@
 //! Which resources are replaced only because of another, and the root cause of each such chain.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -167,7 +168,13 @@ impl Facts<'_> {
             let mut cascades = Vec::new();
             for mut starts in origins {
                 let hits = |id: &Id| effects.get(id).map_or(0, Vec::len);
-                starts.sort_by_key(|id| std::cmp::Reverse(hits(id)));
+                // Where a victim could have any of several reads behind it, the kind that explains most is likeliest.
+                let mut by_type: FxHashMap<&str, usize> = FxHashMap::default();
+                starts.iter().for_each(|id| *by_type.entry(&self[*id].type_name).or_default() += hits(id));
+                let depth = |id: &Id| self[*id].parsed_address().map_or(0, |address| address.modules.len());
+                starts.sort_by_key(|id| {
+                    (hits(id) == 0, Reverse(by_type[self[*id].type_name.as_str()]), depth(id), Reverse(hits(id)))
+                });
                 let below =
                     |id: Id, depth| effects.get(&id).into_iter().flatten().rev().map(move |edge| (depth, *edge));
                 let mut pending: Vec<_> = starts.iter().rev().flat_map(|id| below(*id, 1)).collect();

@@ -1,8 +1,8 @@
 //! Arranges findings for people: those about one resource as one story, and many alike as one with a count.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::outcome::Finding;
+use crate::outcome::{Finding, Severity};
 
 /// Up to this many stories of one kind are each told in full.
 const MOST_ALIKE: usize = 3;
@@ -18,6 +18,27 @@ impl<'a> Story<'a> {
     pub fn lead(&self) -> &'a Finding {
         self.findings[0]
     }
+
+    /// The findings whose cause and fix are worth telling. Beside something worse, a note's are not.
+    pub fn detailed(&self, all: bool) -> Vec<&'a Finding> {
+        let matters = |finding: &Finding| finding.severity > Severity::Note || finding.blocks;
+        self.findings.iter().copied().filter(|finding| all || matters(finding) || !matters(self.lead())).collect()
+    }
+}
+
+/// The `why` sentences of several findings, each once.
+pub fn causes<'a>(findings: &[&'a Finding]) -> Vec<&'a str> {
+    let mut said = FxHashSet::default();
+    findings.iter().flat_map(|finding| &finding.why).map(String::as_str).filter(|why| said.insert(*why)).collect()
+}
+
+/// The advice of each finding, without the sentences that an earlier one has given.
+pub fn advice(findings: &[&Finding]) -> Vec<String> {
+    let mut said = FxHashSet::default();
+    let fresh = findings.iter().map(|finding| {
+        finding.help.split_inclusive(". ").filter(|sentence| said.insert(sentence.trim_end())).collect::<String>()
+    });
+    fresh.filter(|help| !help.is_empty()).map(|help| help.trim_end().to_owned()).collect()
 }
 
 /// `findings` must be worst first, and the stories then are too.

@@ -58,7 +58,12 @@ fn engine_refuses(facts: &Facts<'_>, id: Id) -> Option<Finding> {
 
 fn refused(facts: &Facts<'_>, id: Id) -> Option<Finding> {
     let resource = &facts[id];
-    let active = facts.entry(id)?.guards.iter().filter(|guard| surely(&guard.when, &resource.before));
+    // A null counts as "off", but an attribute that the plan lacks altogether says nothing of the real setting.
+    let stated = |when: &Condition| {
+        when.0.is_empty() || resource.before.entries().any(|(name, _)| when.0.keys().any(|path| path.root() == name))
+    };
+    let active =
+        facts.entry(id)?.guards.iter().filter(|guard| surely(&guard.when, &resource.before) && stated(&guard.when));
     let guard = active
         .filter(|guard| guard.effect != Effect::Preserves)
         .min_by_key(|guard| guard.effect == Effect::NeedsEmpty)?;

@@ -26,9 +26,11 @@ fn unknown_name(facts: &Facts<'_>, id: Id) -> Option<String> {
         .into_iter()
         .find(|path| facts[id].after.at(path).has_unknown() && !facts[id].before.at(path).is_empty())?;
     let inputs = facts.inputs(id, path.root());
-    let from = inputs.found.first().map_or_else(String::new, |input| format!(" from {}", name(facts, input.from)));
+    let told = !facts.causes_of(id).is_empty();
+    let source = inputs.found.first().filter(|_| !told);
+    let from = source.map_or_else(String::new, |input| format!(" from {}", name(facts, input.from)));
     Some(match facts.forecast(id, path.root()) {
-        Forecast::Same => format!("`{path}` is unknown, but will almost surely get its old value back{from}."),
+        Forecast::Same => format!("`{path}` will almost surely get its old value back{from}."),
         _ => format!("Whether `{path}` gets its old value back{from} cannot be known until apply."),
     })
 }

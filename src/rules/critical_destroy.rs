@@ -26,7 +26,7 @@ fn judge(facts: &Facts<'_>, id: Id) -> Option<Finding> {
     };
     let loses = facts.entry(id)?.loses.as_deref()?;
     let message =
-        format!("The {} {} is {}, and with it goes {loses}.", noun(facts, id), name(facts, id), fate(facts, id));
+        format!("The {} {} is {}, taking with it {loses}.", noun(facts, id), name(facts, id), fate(facts, id));
     let finding = Finding::new(severity, id, message, advice::keep(facts, id, otherwise));
     Some(finding.certainty(happens(facts, id)).caused(facts, id))
 }

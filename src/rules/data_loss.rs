@@ -31,7 +31,7 @@ fn judge(facts: &Facts<'_>, id: Id) -> Option<Finding> {
     };
     let noun = noun(facts, id);
     let message =
-        format!("The {noun} {} is {}, and with it goes {}.", name(facts, id), fate(facts, id), entry.loses.as_deref()?);
+        format!("The {noun} {} is {}, taking with it {}.", name(facts, id), fate(facts, id), entry.loses.as_deref()?);
     let otherwise = if resource.is_replaced() {
         format!("If the change is needed, add a second {noun} beside it, copy the data and switch over.")
     } else {

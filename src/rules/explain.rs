@@ -1,9 +1,11 @@
 //! Sentences that several rules need: what happens to a resource, and why.
 
+use rustc_hash::FxHashSet;
+
 use super::{Finding, Spot};
-use crate::facts::{Deferral, Facts, Id};
+use crate::facts::{Deferral, Facts, Id, Side};
 use crate::outcome::Certainty;
-use crate::plan::{Action, Order, Path, Reason};
+use crate::plan::{Action, Order, Path, Reason, Step, Value};
 
 /// A sentence names this many things and counts the rest.
 const MOST_NAMED: usize = 3;
@@ -81,7 +83,7 @@ pub fn change(facts: &Facts<'_>, id: Id, path: &Path) -> String {
     let (attribute, old, new) = (mask.path(resource, path), mask.before(resource, path), mask.after(resource, path));
     let vague = |text: &str| text.starts_with(['(', '{']);
     if resource.after.at(path).has_unknown() {
-        let was = if vague(&old) { String::new() } else { format!(" (now {old})") };
+        let was = if vague(&old) || old.len() > 40 { String::new() } else { format!(" (now {old})") };
         format!("`{attribute}`{was} is not known until apply")
     } else if resource.before.at(path).same(resource.after.at(path)) == Some(true) {
         format!("the provider sees a change in `{attribute}`")
@@ -92,23 +94,31 @@ pub fn change(facts: &Facts<'_>, id: Id, path: &Path) -> String {
     }
 }
 
+/// Where the unknown values that force a replacement come from, as a further sentence.
+fn origin(facts: &Facts<'_>, id: Id) -> String {
+    let edges = facts.causes_of(id);
+    let mut seen = FxHashSet::default();
+    let sources: Vec<_> = edges.iter().map(|edge| edge.from).filter(|from| seen.insert(*from)).collect();
+    let comes = match (sources.len(), edges.iter().any(|edge| edge.guessed)) {
+        (0, _) => return String::new(),
+        (_, false) => "comes from",
+        (1, true) => "probably comes from",
+        (_, true) => "comes from one or more of",
+    };
+    format!(" That {comes} {}.", names(facts, &sources))
+}
+
 /// Why a resource is deleted or replaced, if the plan says.
 pub fn cause(facts: &Facts<'_>, id: Id) -> Option<String> {
     let resource = &facts[id];
-    let mut sources: Vec<_> = facts.causes_of(id).iter().map(|edge| edge.from).collect();
-    sources.dedup();
+
     let hinted = match resource.reason {
         _ if resource.deposed.is_some() => "It is the old object of a replacement that never finished.",
         Some(Reason::Requested) => "The replacement was asked for when planning.",
         Some(Reason::Tainted) => "It is tainted: an earlier create failed, or someone marked it.",
         _ if !resource.forced_by.is_empty() => {
             let changes = list(resource.forced_by.iter().map(|path| change(facts, id, path)));
-            let from = if sources.is_empty() {
-                String::new()
-            } else {
-                format!(", since it comes from {}", names(facts, &sources))
-            };
-            return Some(format!("The replacement is forced because {changes}{from}."));
+            return Some(format!("The replacement is forced because {changes}.{}", origin(facts, id)));
         }
         Some(Reason::Triggered) => super::advice::triggered(facts),
         Some(Reason::Provider) => "Its provider changes.",
@@ -154,24 +164,47 @@ impl Finding {
         }
     }
 
-    /// Labels the attributes that name the real object.
-    pub fn naming(mut self, facts: &Facts<'_>, id: Id, text: &str) -> Self {
-        let given = |path: &&Path| !facts[id].before.at(path).is_empty() || !facts[id].after.at(path).is_empty();
-        let paths: Vec<_> = facts.naming_paths(id).into_iter().filter(given).collect();
-        for (at, path) in paths.iter().enumerate().take(MOST_NAMED) {
-            self = self.label(id, Spot::Attribute((*path).clone()), if at == 0 { text } else { "and this" });
-        }
-        if paths.is_empty() { self.label(id, Spot::Block, text) } else { self }
+    /// Labels the attribute that names the real object.
+    pub fn naming(self, facts: &Facts<'_>, id: Id, text: &str) -> Self {
+        let spot = telling_paths(facts, id).first().map_or(Spot::Block, |path| Spot::Attribute((*path).clone()));
+        self.label(id, spot, text)
     }
 }
 
-/// "file "out/app.conf"": the object as people know it.
+fn described<'a>(facts: &Facts<'a>, id: Id) -> &'a Value {
+    facts.values(id, if facts[id].action == Action::Create { Side::After } else { Side::Before })
+}
+
+fn names_parent(facts: &Facts<'_>, id: Id, path: &Path) -> bool {
+    let parents = facts.entry(id).map_or(&[][..], |entry| &entry.parents);
+    parents.iter().flat_map(|link| &link.by).any(|part| part.path == *path)
+}
+
+/// The naming attributes that are set, with the object's own name first and its parent's id last.
+fn telling_paths<'a>(facts: &Facts<'a>, id: Id) -> Vec<&'a Path> {
+    let mut paths = facts.naming_paths(id);
+    paths.retain(|path| !described(facts, id).at(path).is_empty());
+    paths.sort_by_key(|path| {
+        (names_parent(facts, id, path), !matches!(path.0.last(), Some(Step::Key(key)) if key.ends_with("name")))
+    });
+    paths
+}
+
+/// `file "out/app.conf"`: the object as people know it.
 pub fn object(facts: &Facts<'_>, id: Id) -> String {
-    let resource = &facts[id];
-    let values = if resource.action == Action::Create { &resource.after } else { &resource.before };
-    let paths = facts.naming_paths(id).into_iter().filter(|path| !values.at(path).is_empty());
-    let shown =
-        paths.map(|path| facts.mask.show(resource, path, values.at(path))).filter(|text| !text.starts_with(['(', '{']));
-    let shown: Vec<_> = shown.take(MOST_NAMED + 1).collect();
-    if shown.is_empty() { noun(facts, id).to_owned() } else { format!("{} {}", noun(facts, id), shown.join(" / ")) }
+    let show = |path: &Path| facts.mask.show(&facts[id], path, described(facts, id).at(path));
+    let paths = telling_paths(facts, id);
+    let shown: Vec<_> =
+        paths.iter().map(|path| (path, show(path))).filter(|(_, text)| !text.starts_with(['(', '{'])).collect();
+    match &shown[..] {
+        [] => noun(facts, id).to_owned(),
+        [(_, first), ..] if first.starts_with('"') && shown.len() <= MOST_NAMED => {
+            format!("{} {first}", noun(facts, id))
+        }
+        _ => {
+            let parts: Vec<_> =
+                shown.iter().take(MOST_NAMED + 2).map(|(path, text)| format!("{path} {text}")).collect();
+            format!("{} ({})", noun(facts, id), parts.join(", "))
+        }
+    }
 }

@@ -28,7 +28,7 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
         if newcomer.is_some() && facts.plan.tool.deletes_last() {
             return None;
         }
-        let message = format!("The {} {} is deleted, and with it goes {loses}.", noun(facts, id), name(facts, id));
+        let message = format!("The {} {} is deleted, taking with it {loses}.", noun(facts, id), name(facts, id));
         let help =
             advice::keep(facts, id, "To hand over, apply the successor first and remove this one in a later change.");
         let unordered =

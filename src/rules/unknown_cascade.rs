@@ -3,7 +3,7 @@ use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
 use crate::catalog::Role;
 use crate::facts::{Cascade, Deferral, Edge, Facts, Forecast, Id};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::Path;
+use crate::plan::{Action, Path};
 
 pub const RULE: Rule = Rule {
     id: "unknown-cascade",
@@ -24,7 +24,9 @@ fn is_precious(facts: &Facts<'_>, id: Id) -> bool {
 fn branch(facts: &Facts<'_>, edge: &Edge) -> String {
     let fate = short_fate(facts, edge.to);
     match &edge.through {
-        Some((attribute, _)) if edge.guessed => format!("{fate}: `{attribute}` is unknown"),
+        Some((attribute, _)) if edge.guessed && facts[edge.from].action == Action::Read => {
+            format!("{fate}: `{attribute}` is unknown")
+        }
         Some((attribute, output)) => format!("{fate}: `{attribute}` comes from `{output}`"),
         None => format!("{fate}: `replace_triggered_by`"),
     }

@@ -1,9 +1,11 @@
 //! The findings about one resource: what will happen, where, why, and the safe way.
 
+use std::cmp::Reverse;
+
 use super::excerpt;
 use super::page::{Ink, Page};
 use crate::outcome::{Branch, Certainty, Finding, Severity};
-use crate::report::fold::{Story, connectors};
+use crate::report::fold::{Story, advice, causes, connectors};
 
 const MOST_BRANCHES: usize = 12;
 const MOST_ALIKE_NAMED: usize = 8;
@@ -27,34 +29,34 @@ pub fn tree(page: &mut Page, indent: usize, branches: &[Branch]) {
     page.rest(indent, branches.len() - shown);
 }
 
+fn pictures(page: &mut Page, findings: &[&Finding]) {
+    // The findings share a subject, so the fullest picture of it serves them all.
+    let subject = findings
+        .iter()
+        .filter_map(|finding| finding.excerpts.first())
+        .min_by_key(|picture| Reverse(picture.labels.len()));
+    let mut drawn = Vec::new();
+    for picture in subject.into_iter().chain(findings.iter().flat_map(|finding| finding.excerpts.iter().skip(1))) {
+        if !drawn.contains(&&picture.text) {
+            drawn.push(&picture.text);
+            page.line(&excerpt::draw(picture, page.style));
+        }
+    }
+}
+
 pub fn tell(page: &mut Page, story: &Story<'_>) {
     story.findings.iter().for_each(|finding| heading(page, finding));
     let lead = story.lead();
+    let detailed = story.detailed(page.style.verbose);
     if lead.severity > Severity::Note || lead.blocks || page.style.verbose {
-        // The findings share a subject, so one picture of it serves, and the others add only other places.
-        let mut drawn = Vec::new();
-        for (at, finding) in story.findings.iter().enumerate() {
-            for picture in finding.excerpts.iter().skip(usize::from(at > 0 && !drawn.is_empty())) {
-                if !drawn.contains(&&picture.text) {
-                    drawn.push(&picture.text);
-                    page.line(&excerpt::draw(picture, page.style));
-                }
-            }
-        }
+        pictures(page, &detailed);
     }
-    let mut said = Vec::new();
-    for why in story.findings.iter().flat_map(|finding| &finding.why) {
-        if !said.contains(&why) {
-            page.field(Ink::Plain, if said.is_empty() { "why" } else { "" }, why);
-            said.push(why);
-        }
+    for (at, why) in causes(&detailed).into_iter().enumerate() {
+        page.field(Ink::Plain, if at == 0 { "why" } else { "" }, why);
     }
     story.findings.iter().for_each(|finding| tree(page, 9, &finding.tree));
-    for help in story.findings.iter().map(|finding| &finding.help) {
-        if !help.is_empty() && !said.contains(&help) {
-            page.field(Ink::Green, "fix", help);
-            said.push(help);
-        }
+    for (at, help) in advice(&detailed).iter().enumerate() {
+        page.field(Ink::Green, if at == 0 { "fix" } else { "" }, help);
     }
     for finding in &story.findings {
         if let Some(accept) = &finding.accept {
