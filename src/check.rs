@@ -3,7 +3,7 @@
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
-use crate::facts::{Facts, Knowledge};
+use crate::facts::{Facts, Footprint, Knowledge};
 use crate::gate::Gate;
 use crate::input::{Candidate, Loader, Origin, Sources};
 use crate::outcome::{Failure, Outcome, PlanOutcome};
@@ -22,8 +22,15 @@ pub struct Checker {
 /// One plan of a run, or one reason that there is none.
 enum Item {
     Done(Result<PlanOutcome, Failure>),
-    /// A plan whose nested plans may be in other files, so that it waits until all are read.
+    /// A plan that waits until all are read: its nested plans may be in other files, or another stack may
+    /// hold what it deletes.
     Held(Box<Plan>, Origin),
+}
+
+impl Item {
+    fn held(&mut self) -> Option<&mut Plan> {
+        if let Self::Held(plan, _) = self { Some(plan) } else { None }
+    }
 }
 
 impl Checker {
@@ -51,23 +58,26 @@ impl Checker {
 
     /// Checks every file, calling `done` after each. The outcome keeps their order.
     pub fn run(&self, sources: &Sources, loader: &Loader, done: &(dyn Fn() + Sync)) -> Outcome {
-        let mut files = map_in_parallel(&sources.candidates, |candidate| {
-            let items = self.check_file(candidate, loader);
+        let mut files = map_in_parallel(sources.candidates.iter().collect(), |candidate| {
+            let items = self.check_file(candidate, loader, sources.candidates.len() > 1);
             done();
             items
         });
-        read::join(files.iter_mut().flatten().filter_map(|item| match item {
-            Item::Held(plan, _) => Some(&mut **plan),
-            Item::Done(_) => None,
-        }));
+        read::join(files.iter_mut().flatten().filter_map(|(item, _)| item.held()));
+        let neighbours = Footprint::meet(&files.iter().flatten().map(|(_, footprint)| footprint).collect::<Vec<_>>());
+        for ((item, _), neighbours) in files.iter_mut().flatten().zip(neighbours) {
+            if let Some(plan) = item.held() {
+                plan.neighbours = neighbours;
+            }
+        }
         let fruitful = sources.candidates.iter().zip(&files).filter(|(_, items)| !items.is_empty());
         let failures = [sources.failures.clone(), sources.barren(fruitful.map(|(file, _)| file))].concat();
         let mut outcome = Outcome { failures, ..Outcome::default() };
-        for item in files.into_iter().flatten() {
-            let result = match item {
-                Item::Done(result) => result,
-                Item::Held(plan, origin) => self.check(&plan, &origin),
-            };
+        let finish = |item| match item {
+            Item::Done(result) => result,
+            Item::Held(plan, origin) => self.check(&plan, &origin),
+        };
+        for result in map_in_parallel(files.into_iter().flatten().map(|(item, _)| item).collect(), finish) {
             match result {
                 Ok(plan) => outcome.plans.push(plan),
                 Err(failure) => outcome.failures.push(failure),
@@ -77,22 +87,31 @@ impl Checker {
     }
 
     /// Each plan is dropped once it is checked, so that memory follows the largest file and not their sum.
-    fn check_file(&self, candidate: &Candidate, loader: &Loader) -> Vec<Item> {
+    fn check_file(&self, candidate: &Candidate, loader: &Loader, among_others: bool) -> Vec<(Item, Footprint)> {
         let loaded = loader.load(candidate);
+        let among_others = among_others || loaded.plans.len() > 1;
         let item = |(plan, origin): (Plan, Origin)| {
             let is_nested = !plan.nesting.ids.is_empty() || !plan.nesting.awaits.is_empty();
-            if is_nested { Item::Held(Box::new(plan), origin) } else { Item::Done(self.check(&plan, &origin)) }
+            let stack = if origin.stack.is_empty() { origin.name().to_string() } else { origin.stack.clone() };
+            let footprint =
+                among_others.then(|| Facts::new(&plan, &self.knowledge, None).footprint(&stack)).unwrap_or_default();
+            if is_nested || footprint.deletes_anything() {
+                (Item::Held(Box::new(plan), origin), footprint)
+            } else {
+                (Item::Done(self.check(&plan, &origin)), footprint)
+            }
         };
-        loaded.plans.into_iter().map(item).chain(loaded.failures.into_iter().map(Err).map(Item::Done)).collect()
+        let failures = loaded.failures.into_iter().map(|failure| (Item::Done(Err(failure)), Footprint::default()));
+        loaded.plans.into_iter().map(item).chain(failures).collect()
     }
 }
 
 /// A single item starts no threads, and neither does a machine that has none to give.
-fn map_in_parallel<T: Sync, U: Send>(items: &[T], task: impl Fn(&T) -> U + Sync) -> Vec<U> {
+fn map_in_parallel<T: Send, U: Send>(items: Vec<T>, task: impl Fn(T) -> U + Sync) -> Vec<U> {
     const MAIN_THREAD_STACK: usize = 8 << 20;
     let pool = (items.len() > 1).then(|| ThreadPoolBuilder::new().stack_size(MAIN_THREAD_STACK).build());
     match pool {
-        Some(Ok(pool)) => pool.install(|| items.par_iter().with_max_len(1).map(&task).collect()),
-        _ => items.iter().map(task).collect(),
+        Some(Ok(pool)) => pool.install(|| items.into_par_iter().with_max_len(1).map(&task).collect()),
+        _ => items.into_iter().map(task).collect(),
     }
 }

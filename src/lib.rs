@@ -18,5 +18,6 @@ mod report;
 mod rules;
 mod source;
 mod suggest;
+mod why;
 
 pub use cli::run;

@@ -177,6 +177,27 @@ pub struct Waived {
     pub expires: Option<String>,
 }
 
+/// The answer to "why?" about one resource.
+#[derive(Debug, Clone, Serialize)]
+pub struct Explanation {
+    pub address: String,
+    /// How `tree` and `steps` name it.
+    pub name: String,
+    pub message: String,
+    pub why: Vec<String>,
+    /// From the root causes, through the resource, to what falls with it.
+    pub tree: Vec<Branch>,
+    pub steps: Vec<Step>,
+    /// The findings that name it.
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Step {
+    pub action: &'static str,
+    pub address: String,
+}
+
 /// How often one rule fired over all plans.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct RuleCount {

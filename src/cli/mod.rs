@@ -6,6 +6,7 @@ mod inputs;
 mod outputs;
 mod rules;
 mod settings;
+mod why;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     /// Check plans and report what will happen
     Check(check::Args),
+    /// Say why a resource changes, in which order, and what falls with it
+    Why(why::Args),
     /// List the rules
     Rules(rules::List),
     /// Say what a rule finds, and what to do about it
@@ -45,6 +48,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let status = match Cli::try_parse_from(args) {
         Ok(Cli { command }) => match command {
             Command::Check(args) => check::run(&args),
+            Command::Why(args) => why::run(&args),
             Command::Rules(args) => rules::list(&args),
             Command::Explain(args) => rules::explain(&args),
             Command::Catalog(args) => catalog::run(&args),

@@ -52,7 +52,9 @@ impl<'a> Facts<'a> {
         let key = resource.provider_key.as_deref().or_else(|| {
             let address = resource.parsed_address()?;
             self.plan.wiring.modules.get(&address.module_path())?.blocks.get(address.block)?.provider.as_deref()
-        })?;
+        });
+        // A deleted block names no provider, but its provider must still be configured to delete it.
+        let key = key.or_else(|| if let [(only, _)] = self.provider_choices(id)[..] { Some(only) } else { None })?;
         let settings = self.plan.wiring.providers.get(key).unwrap_or(&Value::Null);
         // Old plans name an inherited provider after the module, without saying which one was passed in.
         let inherited = resource.provider_key.is_none() && key.contains(':') && settings.is_empty();
@@ -60,7 +62,7 @@ impl<'a> Facts<'a> {
     }
 
     /// Every configuration of the provider that this resource belongs to.
-    fn provider_choices(&self, id: Id) -> Vec<&'a Value> {
+    fn provider_choices(&self, id: Id) -> Vec<(&'a str, &'a Value)> {
         let prefix = self[id].type_name.split('_').next().unwrap_or("");
         let named =
             |key: &str| key.rsplit(':').next().is_some_and(|name| name.split(['.', '-']).next() == Some(prefix));
@@ -68,7 +70,7 @@ impl<'a> Facts<'a> {
         let providers = self.plan.wiring.providers.iter();
         providers
             .filter(|(key, settings)| named(key) && configured(key, settings))
-            .map(|(_, settings)| settings)
+            .map(|(key, settings)| (key.as_str(), settings))
             .collect()
     }
 
@@ -81,7 +83,9 @@ impl<'a> Facts<'a> {
         let assumed = arn_field(settings.get("assume_role").get("role_arn"), 4);
         assumed.or_else(|| stated("allowed_account_ids")).or_else(|| stated("subscription_id")).or_else(|| {
             let mut accounts = self.accounts.borrow_mut();
-            let own = |id: &Id| self[*id].is_managed() && self.provider(*id).is_some_and(|(own, _)| own == key);
+            // A lookup can return another account's object, unless it reports on the caller itself.
+            let telling = |id: Id| self[id].is_managed() || !self[id].before.get("user_id").is_empty();
+            let own = |id: &Id| telling(*id) && self.provider(*id).is_some_and(|(own, _)| own == key);
             let learn = || self.ids().filter(own).take(200).find_map(|id| account_of(&self[id].before));
             accounts.entry(key).or_insert_with(learn).clone()
         })
@@ -141,7 +145,8 @@ impl<'a> Facts<'a> {
         if one_provider || open.is_empty() && here.account.is_some() && there.account.is_some() {
             return Some(Certainty::Certain);
         }
-        let choices = own.zip(other).map_or_else(|| self.provider_choices(a), |(own, other)| vec![own.1, other.1]);
+        let choices = own.zip(other).map_or_else(|| self.provider_choices(a), |(own, other)| vec![own, other]);
+        let choices: Vec<_> = choices.into_iter().map(|(_, settings)| settings).collect();
         let matters = |name: &&str| !SAME_ACCOUNT.contains(name) || open.iter().any(|part| part.path.root() == *name);
         let alike = |pair: &[&Value]| {
             let mut names = pair.iter().flat_map(|settings| settings.entries()).map(|(name, _)| name).filter(matters);

@@ -44,7 +44,7 @@ pub fn finding(facts: &Facts<'_>, stack: &str, found: &rules::Finding) -> outcom
         certainty: found.certainty,
         address: subject,
         resource_type: found.subject.map(|id| clean(facts[id].engine_type.as_ref().unwrap_or(&facts[id].type_name))),
-        related: related.map(|id| address(facts, *id)).collect(),
+        related: related.map(|id| address(facts, *id)).chain(found.related_elsewhere.iter().map(text)).collect(),
         message: text(&found.message),
         why: found.why.iter().map(text).collect(),
         help: text(&found.help),

@@ -57,6 +57,8 @@ pub struct Plan {
     pub gaps: Vec<Gap>,
     /// Things to tell the user once, such as a flag that would let planlint see more.
     pub notices: Vec<String>,
+    /// By address: another stack of the same run that holds what this one deletes there.
+    pub neighbours: BTreeMap<String, Neighbour>,
     pub wiring: Lazy<Wiring>,
     /// Secrets that the plan holds outside its resources, in variables and outputs.
     pub secrets: Lazy<Vec<Value>>,
@@ -79,6 +81,20 @@ impl Plan {
     pub fn tells_size(&self) -> bool {
         self.tool != Tool::CloudFormation
     }
+}
+
+#[derive(Debug, Clone)]
+pub struct Neighbour {
+    pub stack: String,
+    pub address: String,
+    pub hold: Hold,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hold {
+    Creates,
+    Imports,
+    Keeps,
 }
 
 /// A part of the apply that the plan does not show.

@@ -2,7 +2,11 @@
 
 mod fold;
 mod json;
+mod mermaid;
 mod text;
+
+pub use mermaid::render as mermaid;
+pub use text::why::render as why;
 
 use crate::outcome::Outcome;
 

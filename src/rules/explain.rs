@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Finding, Spot};
-use crate::facts::{Deferral, Facts, Id, Side};
+use crate::facts::{Deferral, Edge, Facts, Forecast, Id, Side};
 use crate::outcome::Certainty;
 use crate::plan::{Action, Order, Path, Reason, Step, Value};
 
@@ -133,6 +133,36 @@ pub fn cause(facts: &Facts<'_>, id: Id) -> Option<String> {
     Some(hinted.to_owned())
 }
 
+/// What an update changes.
+pub fn update(facts: &Facts<'_>, id: Id) -> Option<String> {
+    let mut changed = facts[id].changed();
+    // Computed attributes turn unknown in the wake of the real edit.
+    changed.sort_by_key(|name| facts[id].after.get(name).has_unknown());
+    let changes = list(changed.iter().map(|name| change(facts, id, &Path::attribute(name))));
+    (facts[id].action == Action::Update && !changed.is_empty())
+        .then(|| format!("The update is there because {changes}."))
+}
+
+/// What happens to the far end of one step of a cascade.
+pub fn step(facts: &Facts<'_>, edge: &Edge) -> String {
+    let fate = short_fate(facts, edge.to);
+    match &edge.through {
+        Some((attribute, _)) if edge.guessed && facts[edge.from].action == Action::Read => {
+            format!("{fate}: `{attribute}` is unknown")
+        }
+        Some((attribute, output)) => format!("{fate}: `{attribute}` comes from `{output}`"),
+        None => format!("{fate}: `replace_triggered_by`"),
+    }
+}
+
+pub fn outlook(forecast: Forecast) -> &'static str {
+    match forecast {
+        Forecast::Same => "The unknown values will almost surely come back the same, so replacing achieves nothing.",
+        Forecast::Unsure => "Whether the unknown values come back the same cannot be known until apply.",
+        Forecast::ProbablyDiffers | Forecast::Differs => "The unknown values will really change.",
+    }
+}
+
 /// Why a lookup waits for the apply.
 pub fn deferred_by(facts: &Facts<'_>, read: Id) -> Option<String> {
     let (first, deferral) = facts.deferral(read);
@@ -198,8 +228,13 @@ pub fn object(facts: &Facts<'_>, id: Id) -> String {
         paths.iter().map(|path| (path, show(path))).filter(|(_, text)| !text.starts_with(['(', '{'])).collect();
     match &shown[..] {
         [] => noun(facts, id).to_owned(),
-        [(_, first), ..] if first.starts_with('"') && shown.len() <= MOST_NAMED => {
-            format!("{} {first}", noun(facts, id))
+        [(_, own), rest @ ..] if own.starts_with('"') && rest.len() < MOST_NAMED => {
+            let parent = rest.iter().find(|(path, _)| names_parent(facts, id, path) && !path.root().ends_with("id"));
+            format!(
+                "{} {own}{}",
+                noun(facts, id),
+                parent.map_or_else(String::new, |(_, parent)| format!(" of {parent}"))
+            )
         }
         _ => {
             let parts: Vec<_> =

@@ -14,6 +14,8 @@ pub struct Finding {
     /// `None` for a finding about the whole plan.
     pub subject: Option<Id>,
     pub related: Vec<Id>,
+    /// Addresses in other stacks, already masked.
+    pub related_elsewhere: Vec<String>,
     pub message: String,
     pub why: Vec<String>,
     pub help: String,
@@ -72,6 +74,7 @@ impl Finding {
             certainty: Certainty::Certain,
             subject: subject.into(),
             related: Vec::new(),
+            related_elsewhere: Vec::new(),
             message,
             why: Vec::new(),
             help: help.into(),

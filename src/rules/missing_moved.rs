@@ -8,7 +8,7 @@ use super::{Finding, Remedy, Rule, Settings, advice, page};
 use crate::catalog::{Role, SecondCreate};
 use crate::facts::{Facts, Id, Side};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Order, Value};
+use crate::plan::{Action, Hold, Order, Value};
 
 pub const RULE: Rule = Rule {
     id: "missing-moved",
@@ -31,6 +31,7 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
     let mut findings: Vec<_> =
         moves.into_iter().map(|(from, to, certainty)| finding(facts, from, to, certainty)).collect();
     findings.extend(lookalikes(facts));
+    findings.extend(super::neighbours::findings(facts, &[Hold::Creates]));
     findings
 }
 

@@ -18,6 +18,7 @@ mod lossy_update;
 mod mass_destroy;
 mod missing_moved;
 mod name_collision;
+mod neighbours;
 mod orphaned_child;
 mod phantom_element;
 mod protection_removed;

@@ -7,7 +7,7 @@ use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
 use crate::catalog::SecondCreate;
 use crate::facts::{Claims, Facts, Id, Joined, Side};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Path};
+use crate::plan::{Action, Hold, Path};
 
 pub const RULE: Rule = Rule {
     id: "shared-object",
@@ -24,6 +24,7 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
     let mut reported = FxHashSet::default();
     let mut findings: Vec<_> = facts.claims().iter().flat_map(|claim| co_owned(facts, claim, &mut reported)).collect();
     findings.extend(overruled(facts));
+    findings.extend(super::neighbours::findings(facts, &[Hold::Imports, Hold::Keeps]));
     findings.extend(facts.changes().filter_map(|id| broad(facts, id)));
     findings
 }

@@ -1,9 +1,9 @@
-use super::explain::{agree, cause, count, deferred_by, name, short_fate};
+use super::explain::{agree, cause, count, deferred_by, name, outlook, short_fate, step};
 use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
 use crate::catalog::Role;
-use crate::facts::{Cascade, Deferral, Edge, Facts, Forecast, Id};
+use crate::facts::{Cascade, Deferral, Facts, Forecast, Id};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Path};
+use crate::plan::Path;
 
 pub const RULE: Rule = Rule {
     id: "unknown-cascade",
@@ -21,17 +21,6 @@ fn is_precious(facts: &Facts<'_>, id: Id) -> bool {
     facts.destroys(id) && matches!(facts.role(id), Some(Role::Store | Role::Buffer | Role::Critical))
 }
 
-fn branch(facts: &Facts<'_>, edge: &Edge) -> String {
-    let fate = short_fate(facts, edge.to);
-    match &edge.through {
-        Some((attribute, _)) if edge.guessed && facts[edge.from].action == Action::Read => {
-            format!("{fate}: `{attribute}` is unknown")
-        }
-        Some((attribute, output)) => format!("{fate}: `{attribute}` comes from `{output}`"),
-        None => format!("{fate}: `replace_triggered_by`"),
-    }
-}
-
 fn tree(facts: &Facts<'_>, cascade: &Cascade) -> Vec<(usize, Id, String)> {
     let mut tree = Vec::new();
     let mut top = None;
@@ -39,7 +28,7 @@ fn tree(facts: &Facts<'_>, cascade: &Cascade) -> Vec<(usize, Id, String)> {
         if *depth == 1 && top.replace(edge.from) != Some(edge.from) {
             tree.push((0, edge.from, short_fate(facts, edge.from).to_owned()));
         }
-        tree.push((*depth, edge.to, branch(facts, edge)));
+        tree.push((*depth, edge.to, step(facts, edge)));
     }
     tree
 }
@@ -52,15 +41,10 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     let forecast = forecasts().min().unwrap_or(Forecast::Unsure);
     let must_change = forecast >= Forecast::ProbablyDiffers;
     let harmless = real.is_empty() || must_change && !real.iter().any(|id| is_precious(facts, *id));
-    let outlook = match forecast {
-        Forecast::Same if forecasts().all(|own| own == Forecast::Same) => {
-            "The values will almost surely come back the same, so these replacements achieve nothing."
-        }
-        Forecast::Same => {
-            "Some of the values will almost surely come back the same, and those replacements achieve nothing."
-        }
-        Forecast::Unsure => "Whether the values come back the same cannot be known until apply.",
-        Forecast::ProbablyDiffers | Forecast::Differs => "The values will really change.",
+    let outlook = if forecast == Forecast::Same && forecasts().any(|own| own != Forecast::Same) {
+        "Some of the unknown values will almost surely come back the same, and those replacements achieve nothing."
+    } else {
+        outlook(forecast)
     };
     let victims_are = format!("{} {} replaced", count(victims.len(), "resource"), agree(victims.len(), "is", "are"));
     let message = format!("{victims_are} only because {} is {}.", name(facts, root), short_fate(facts, root));

@@ -53,7 +53,8 @@ impl Envelope<'_> {
         self.planned_values.is_some() || self.resource_changes.is_some() || self.errored == Some(true)
     }
 
-    fn gaps(&self, untargeted: usize) -> Vec<Gap> {
+    /// `unlisted` counts the objects of the state that have no entry among the `listed` changes.
+    fn gaps(&self, listed: usize, unlisted: usize) -> Vec<Gap> {
         let gap = |blocks, message: String, help: &str| Gap { blocks, message, help: help.to_owned() };
         let count = |list: &Option<Vec<IgnoredAny>>| list.as_ref().map_or(0, Vec::len);
         let mut gaps = Vec::new();
@@ -63,13 +64,22 @@ impl Envelope<'_> {
                 "Planning failed, so this plan lists only some of the changes.".into(),
                 "Fix the error that the plan command printed, then plan and check again.",
             ));
+        } else if listed == 0
+            && unlisted > 0
+            && self.planned_values.is_some_and(|values| values.get().contains("\"managed\""))
+        {
+            gaps.push(gap(
+                true,
+                "The plan has planned resources but no `resource_changes`, so something has removed the list of changes.".into(),
+                "Check the output of `show -json` as the engine wrote it.",
+            ));
         } else if let deferred @ 1.. = count(&self.deferred_changes) {
             gaps.push(gap(
                 false,
                 format!("The plan defers {deferred} of its changes to a later round, and those were not checked."),
                 "Check the next plan too.",
             ));
-        } else if self.complete == Some(false) || self.complete.is_none() && untargeted > 0 {
+        } else if self.complete == Some(false) || self.complete.is_none() && listed > 0 && unlisted > 0 {
             gaps.push(gap(
                 false,
                 "The plan is targeted, so it leaves out changes that a full plan would make.".into(),
@@ -108,7 +118,7 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
         // Format 0.1 spells addresses differently in the state, so a miss there proves nothing.
         state_outputs = state.join(&mut resources, version != "0.1", input);
     }
-    let untargeted = resources[listed..].iter().filter(|resource| listed > 0 && resource.is_managed()).count();
+    let unlisted = resources[listed..].iter().filter(|resource| resource.is_managed()).count();
     let opentofu = resources.iter().any(|resource| resource.provider_name.contains("opentofu.org/"));
 
     let [configuration, variables, outputs, state_outputs] =
@@ -116,7 +126,7 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
     let (for_wiring, for_secrets) = (input.clone(), input.clone());
     Ok(Plan {
         tool: if opentofu { Tool::OpenTofu } else { Tool::Terraform },
-        gaps: envelope.gaps(untargeted),
+        gaps: envelope.gaps(listed, unlisted),
         drift: convert(envelope.resource_drift),
         resources,
         wiring: Lazy::new(move || configuration::wiring(&for_wiring, configuration, variables)),

@@ -3,6 +3,7 @@
 mod excerpt;
 mod page;
 mod story;
+pub mod why;
 
 use page::{Ink, Page};
 

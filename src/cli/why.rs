@@ -1,0 +1,63 @@
+//! `planlint why`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::inputs::Reading;
+use super::outputs::stdout_style;
+use super::settings::Settings;
+use super::{Status, print, warn};
+use crate::outcome::Failure;
+use crate::{report, why};
+
+/// A block can have thousands of instances, and their stories are alike.
+const MOST_INSTANCES: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plan file, or - for standard input
+    plan: PathBuf,
+    /// A resource's address. Without its key, every instance that changes
+    address: String,
+    #[arg(long, value_parser = ["text", "json", "mermaid"], default_value = "text")]
+    format: String,
+    /// List everything instead of folding long lists
+    #[arg(long, short)]
+    verbose: bool,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub fn run(args: &Args) -> Status {
+    let checker = args.settings.checker()?;
+    let (plan, origin) = args.reading.one(&args.plan)?;
+    let unreadable = |failure: Failure| format!("{}: {}", failure.path, failure.message);
+    let explained = checker.examine(&plan, &origin, |facts, findings| {
+        let ids = why::find(facts, &args.address)?;
+        if ids.len() > MOST_INSTANCES {
+            warn(&format!("showing {MOST_INSTANCES} of {} instances; add a key to choose one", ids.len()));
+        }
+        Ok::<Vec<_>, why::NoSuchResource>(
+            ids.iter().take(MOST_INSTANCES).map(|id| why::explain(facts, *id, &findings)).collect(),
+        )
+    });
+    let mut explanations = explained.map_err(unreadable)??;
+    let outcome = checker.check(&plan, &origin).map_err(unreadable)?;
+    for explanation in &mut explanations {
+        let address = &explanation.address;
+        let named = outcome
+            .findings
+            .iter()
+            .filter(|finding| finding.address.iter().chain(&finding.related).any(|own| own == address));
+        explanation.findings = named.cloned().collect();
+    }
+    print(&match args.format.as_str() {
+        "json" => report::pretty_json(&json!({"schema_version": 1, "resources": explanations})),
+        "mermaid" => report::mermaid(&explanations),
+        _ => report::why(&explanations, stdout_style(args.verbose)),
+    })?;
+    Ok(0)
+}
