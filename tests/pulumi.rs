@@ -1,122 +1,11 @@
 //! Pulumi previews, typed after the engine's formats and checked through the command line.
 
+#[path = "support/preview.rs"]
+mod preview;
 mod support;
 
+use preview::*;
 use serde_json::{Value, json};
-use support::{Run, command, finish, root};
-
-const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
-const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
-const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
-const TABLE: &str = "aws:dynamodb/table:Table";
-const BUCKET_POLICY: &str = "aws:s3/bucketPolicy:BucketPolicy";
-const ZONE: &str = "aws:route53/zone:Zone";
-const RECORD: &str = "aws:route53/record:Record";
-const ROLE: &str = "aws:iam/role:Role";
-
-fn urn(token: &str, name: &str) -> String {
-    format!("urn:pulumi:prod::shop::{token}::{name}")
-}
-
-fn provider(name: &str) -> String {
-    format!("{}::6e1c", urn("pulumi:providers:aws", name))
-}
-
-/// A step. The old outputs echo the old inputs, and null stands for no state.
-fn step(op: &str, token: &str, name: &str, old: Value, new: Value) -> Value {
-    let state = |inputs: &Value| json!({"urn": urn(token, name), "type": token, "custom": true, "inputs": inputs, "provider": provider("default_6_1_0")});
-    let mut step = json!({"op": op, "urn": urn(token, name), "detailedDiff": null});
-    if !old.is_null() {
-        step["oldState"] = state(&old);
-        step["oldState"]["outputs"] = old;
-        step["oldState"]["id"] = json!(format!("{name}-0a1b2c"));
-    }
-    if !new.is_null() {
-        step["newState"] = state(&new);
-    }
-    step
-}
-
-/// Sets values by JSON pointer, adding the last key where it is missing.
-fn with<const N: usize>(mut step: Value, changes: [(&str, Value); N]) -> Value {
-    for (pointer, value) in changes {
-        let (parent, key) = pointer.rsplit_once('/').unwrap();
-        step.pointer_mut(parent).unwrap()[key] = value;
-    }
-    step
-}
-
-const CREATE_FIRST: &str = "/oldState/delete";
-const DELETE_FIRST: &str = "/oldState/pendingReplacement";
-
-fn replace(order: &str, token: &str, name: &str, old: Value, new: Value, reasons: &[&str]) -> Value {
-    with(step("replace", token, name, old, new), [(order, json!(true)), ("/replaceReasons", json!(reasons))])
-}
-
-fn delete(token: &str, name: &str, old: Value) -> Value {
-    step("delete", token, name, old, Value::Null)
-}
-
-fn create(token: &str, name: &str, new: Value) -> Value {
-    step("create", token, name, Value::Null, new)
-}
-
-fn stack() -> Value {
-    json!({"op": "same", "urn": urn("pulumi:pulumi:Stack", "shop-prod")})
-}
-
-fn digest(steps: &[Value]) -> Value {
-    json!({"config": {"aws:region": "eu-west-1"}, "steps": steps, "changeSummary": {"same": 1}})
-}
-
-/// A step as an event has it: other key names, and no dependencies or `pendingReplacement`.
-fn event(kind: &str, step: &Value) -> Value {
-    let mut metadata = json!({"op": step["op"], "urn": step["urn"], "keys": step["replaceReasons"]});
-    for (side, key) in [("old", "oldState"), ("new", "newState")] {
-        metadata[side] = step[key].clone();
-        if let Some(state) = metadata[side].as_object_mut() {
-            state.retain(|key, _| !["propertyDependencies", "pendingReplacement"].contains(&key.as_str()));
-        }
-    }
-    json!({kind: {"metadata": metadata, "planning": true}})
-}
-
-fn events(steps: &[Value]) -> Vec<Value> {
-    let end = [json!({"summaryEvent": {"resourceChanges": {}, "result": "succeeded"}}), json!({"cancelEvent": {}})];
-    let steps = steps.iter().map(|step| event("resourcePreEvent", step));
-    [json!({"preludeEvent": {"config": {}}})].into_iter().chain(steps).chain(end).collect()
-}
-
-fn run(objects: &[Value], format: &str) -> Run {
-    let text: Vec<_> = objects.iter().map(Value::to_string).collect();
-    finish(command(&root().join("tests")).args(["check", "-", "--format", format]), text.join("\n").as_bytes())
-}
-
-fn check(steps: &[Value]) -> Run {
-    run(&[digest(steps)], "json")
-}
-
-/// The rules of the errors and warnings, sorted.
-fn rules(run: &Run) -> Vec<String> {
-    let findings = run.findings().into_iter().filter(|finding| finding["severity"] != "note");
-    let mut rules: Vec<_> = findings.map(|finding| finding["rule"].as_str().unwrap().to_owned()).collect();
-    rules.sort();
-    rules
-}
-
-fn finding(run: &Run, rule: &str) -> Value {
-    run.findings().into_iter().find(|finding| finding["rule"] == rule).unwrap_or_else(|| panic!("{}", run.stdout))
-}
-
-fn says(finding: &Value, key: &str, words: &str) -> bool {
-    finding[key].as_str().unwrap().contains(words)
-}
-
-fn summary(run: &Run) -> [u64; 4] {
-    ["create", "update", "delete", "replace"].map(|key| run.json()["plans"][0]["summary"][key].as_u64().unwrap())
-}
-
-const QUIET: [&str; 0] = [];
 
 #[test]
 fn every_form_reports_a_deleted_table() {
@@ -433,4 +322,24 @@ fn a_version_is_stale_only_if_the_provider_would_have_said_that_it_changes() {
     assert_eq!(function(&["memorySize", "lastModified"]), ["stale-version"]);
     assert_eq!(function(&["memorySize", "lastModified", "version"]), QUIET);
     assert_eq!(function(&["memorySize"]), QUIET);
+}
+
+#[test]
+fn a_replacement_that_the_update_will_skip_is_no_collision() {
+    let token = "aws:acm/certificate:Certificate";
+    let renewal = |order, reasons: &[&str]| {
+        let names = |other| json!({"domainName": "example.com", "subjectAlternativeNames": [other]});
+        let certificate =
+            replace(order, token, "site", names("a.example.com"), names("b.example.com"), &["subjectAlternativeNames"]);
+        let options = json!([{"resourceRecordName": "_1f.example.com."}]);
+        let record = |name| json!({"zoneId": "Z1", "name": name, "type": "CNAME"});
+        let record = replace(order, RECORD, "proof", record("_1f.example.com."), record(UNKNOWN), reasons);
+        check(&[
+            with(certificate, [("/oldState/outputs/domainValidationOptions", options)]),
+            with(record, [("/newState/propertyDependencies", json!({"name": [urn(token, "site")]}))]),
+        ])
+    };
+    let skipped = renewal(CREATE_FIRST, &["name"]);
+    assert_eq!((rules(&skipped), &finding(&skipped, "unknown-cascade")["severity"]), (Vec::new(), &json!("note")));
+    assert_eq!(rules(&renewal(DELETE_FIRST, &[])), ["unknown-cascade"]);
 }

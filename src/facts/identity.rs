@@ -99,6 +99,10 @@ impl<'a> Facts<'a> {
 
     /// How sure it is that a replacement's new object has the old one's name. `None` if it will not.
     pub fn keeps_name(&self, id: Id) -> Option<Certainty> {
+        let is_name = |path: &Path| self.naming_paths(id).iter().any(|naming| naming.overlaps(path));
+        if self[id].rechecked && self[id].forced_by.iter().all(is_name) {
+            return None;
+        }
         let old: FxHashSet<_> = self.old_names(id).into_iter().collect();
         let named =
             self.new_names(id).into_iter().filter(|(name, _)| old.contains(name)).map(|(_, sure)| sure).max()?;

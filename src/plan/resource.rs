@@ -20,6 +20,8 @@ pub struct Resource {
     pub action: Action,
     /// The engine decides only during the apply whether this replacement is needed.
     pub conditional: bool,
+    /// Only unknown values force it, and the engine drops the replacement if they come back the same.
+    pub rechecked: bool,
     pub reason: Option<Reason>,
     /// The attributes that force a replacement, where the plan names them.
     pub forced_by: Vec<Path>,

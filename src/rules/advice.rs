@@ -115,7 +115,8 @@ pub fn needless(facts: &Facts<'_>, id: Id) -> Option<Id> {
 fn stage(facts: &Facts<'_>, first: Id) -> String {
     let alone = flags(facts, pick(facts, "-target=", "--target ", ""), &[first]);
     let hcl = format!("apply {alone} first, then plan again, when the values are known.");
-    pick(facts, hcl.clone(), hcl, format!("deploy the change to {} by itself first.", name(facts, first)))
+    let pulumi = format!("run `pulumi up` with {alone} first, then preview again, when the values are known.");
+    pick(facts, hcl, pulumi, format!("deploy the change to {} by itself first.", name(facts, first)))
 }
 
 pub fn stop_deferral(facts: &Facts<'_>, deferral: Deferral) -> String {

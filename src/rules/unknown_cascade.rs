@@ -40,8 +40,11 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     let forecasts = || if real.is_empty() { &victims } else { &real }.iter().map(|id| facts.victim_forecast(*id));
     let forecast = forecasts().min().unwrap_or(Forecast::Unsure);
     let must_change = forecast >= Forecast::ProbablyDiffers;
-    let harmless = real.is_empty() || must_change && !real.iter().any(|id| is_precious(facts, *id));
-    let outlook = if forecast == Forecast::Same && forecasts().any(|own| own != Forecast::Same) {
+    let skipped = forecasts().all(|own| own == Forecast::Same) && victims.iter().all(|id| facts[*id].rechecked);
+    let harmless = real.is_empty() || (must_change || skipped) && !real.iter().any(|id| is_precious(facts, *id));
+    let outlook = if skipped {
+        "The unknown values will almost surely come back the same, and the engine then skips these replacements."
+    } else if forecast == Forecast::Same && forecasts().any(|own| own != Forecast::Same) {
         "Some of the unknown values will almost surely come back the same, and those replacements achieve nothing."
     } else {
         outlook(forecast)
@@ -59,9 +62,9 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
             .iter()
             .fold(finding, |finding, path| finding.label(root, Spot::Attribute(path.clone()), "starts the cascade"));
         finding.help = match (must_change, harmless) {
-            (false, _) => advice::stage_root(facts, root),
-            (true, true) => format!("Nothing to do if the change to {} is meant.", name(facts, root)),
-            (true, false) => format!(
+            (false, _) if !(skipped && harmless) => advice::stage_root(facts, root),
+            (_, true) => format!("Nothing to do if the change to {} is meant.", name(facts, root)),
+            (_, false) => format!(
                 "Undo the change to {}, or give the resources that must stay their present values as literals.",
                 name(facts, root)
             ),

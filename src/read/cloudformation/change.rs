@@ -298,6 +298,9 @@ impl Change {
             links,
             ..Resource::default()
         };
-        Resource { type_name: names.type_of(&resource).to_owned(), ..resource }
+        let unknown = |path: &Path| matches!(resource.after.at(path), Value::Unknown);
+        let rechecked =
+            resource.conditional && !resource.forced_by.is_empty() && resource.forced_by.iter().all(unknown);
+        Resource { type_name: names.type_of(&resource).to_owned(), rechecked, ..resource }
     }
 }

@@ -4,7 +4,7 @@ use aho_corasick::AhoCorasick;
 use rustc_hash::FxHashMap;
 
 use super::change::Change;
-use crate::plan::{Action, Link, Path, Value};
+use crate::plan::{Action, Link, Order, Path, Value};
 
 /// Shorter text turns up inside other text by chance.
 const SHORTEST_INSIDE: usize = 6;
@@ -119,16 +119,22 @@ pub fn connect(changes: &mut [Change<'_>]) {
     let needed = changes.iter().any(|change| may_cascade(change) && change.resource.after.has_unknown());
     let index = needed.then(|| Index::new(changes));
     let all: Vec<_> = (0..changes.len()).map(|at| links(at, changes, &places, index.as_ref())).collect();
-    let replaced: Vec<_> = changes.iter().map(|change| change.resource.is_replaced()).collect();
-    for (Change { resource, .. }, links) in changes.iter_mut().zip(all) {
-        if resource.is_replaced() && resource.forced_by.is_empty() && resource.reason.is_none() {
-            let cause = |link: &&Link| {
-                places.get(link.address.as_str()).is_some_and(|at| replaced[*at])
-                    && resource.after.get(&link.attribute).has_unknown()
+    let actions: Vec<_> = changes.iter().map(|change| change.resource.action.clone()).collect();
+    let action = |link: &Link| places.get(link.address.as_str()).map(|at| &actions[*at]);
+    for (Change { resource, group, .. }, links) in changes.iter_mut().zip(all) {
+        let unexplained = resource.is_replaced() && resource.reason.is_none();
+        if unexplained && resource.forced_by.is_empty() {
+            let is_cause = |link: &&Link| {
+                matches!(action(link), Some(Action::Replace(_))) && resource.after.get(&link.attribute).has_unknown()
             };
-            resource.forced_by = links.iter().filter(cause).map(|link| Path::attribute(&link.attribute)).collect();
+            resource.forced_by = links.iter().filter(is_cause).map(|link| Path::attribute(&link.attribute)).collect();
             resource.forced_by.dedup();
         }
+        // An update diffs each resource again with the real values, but what reads a delete-first replacement is gone by then.
+        resource.rechecked = unexplained
+            && !group.step.forcing().is_empty()
+            && resource.forced_by.iter().all(|path| matches!(resource.after.at(path), Value::Unknown))
+            && !links.iter().any(|link| action(link) == Some(&Action::Replace(Order::DeleteFirst)));
         resource.links = links;
     }
 }
