@@ -41,7 +41,8 @@ impl Checker {
         origin: &Origin,
         task: impl FnOnce(&Facts<'_>, Vec<rules::Finding>) -> T,
     ) -> Result<T, Failure> {
-        let source = Source::new(&self.source, plan, &origin.path, &origin.stack);
+        let folder = origin.folder().map_or(origin.stack.as_str().into(), |folder| folder.to_string_lossy());
+        let source = Source::new(&self.source, plan, &origin.path, &folder);
         let facts = Facts::new(plan, &self.knowledge, source.as_ref());
         let findings = rules::run(&facts, &rules::Settings::default());
         let result = task(&facts, findings);

@@ -7,6 +7,7 @@
 mod catalog;
 mod check;
 mod cli;
+mod deliver;
 mod facts;
 mod gate;
 mod input;

@@ -77,6 +77,12 @@ fn a_terragrunt_run_gives_one_report_that_names_the_unit_at_fault() {
         let run = check(&stack, &[plans, "--expect-stack", &stack.run(&["find"])]);
         assert_eq!(each(&run, "/stack"), json!(["network", "prod/app", "prod/web"]), "{}", run.stderr);
         assert_eq!(each(&run, "/summary/replace"), json!([0, 1, 0]));
+        let report = run.json();
+        let rules = |plan: &Value| plan["findings"].as_array().unwrap().iter().map(|f| f["rule"].clone()).collect();
+        let rules: Vec<Value> = report["plans"].as_array().unwrap().iter().map(rules).collect();
+        assert_eq!((run.code, json!(rules)), (1, json!([[], ["deposed-clobber"], []])));
+        let text = stack.planlint(&["check", plans]).stdout;
+        assert!(text.contains("prod/app") && text.contains("local_file.config"), "{text}");
     }
 
     let mut both_streams = stack.command("sh");

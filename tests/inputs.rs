@@ -205,6 +205,26 @@ mod one_file {
     }
 
     #[test]
+    fn lock_files_tie_a_replacement_to_an_upgrade() {
+        let lock = |version| format!("provider \"example.test/hashicorp/aws\" {{\n  version = \"{version}\"\n}}\n");
+        let mut zone =
+            change("aws_route53_zone.main", "delete,create", json!({"name": "a.test."}), json!({"name": "a.test"}));
+        zone["provider_name"] = "other.test/hashicorp/aws".into();
+        let dir = tree(&[
+            ("plan.json", plan([zone]).to_string().as_bytes()),
+            ("old", lock("2.4.1").as_bytes()),
+            ("new", lock("2.5.0").as_bytes()),
+        ]);
+        let upgrades = |old| {
+            let findings = check(dir.path(), &["plan.json", "--old-lock", old, "--new-lock", "new"]).findings();
+            json!(findings.iter().filter(|finding| finding["rule"] == "provider-replace").collect::<Vec<_>>())
+                .to_string()
+        };
+        assert!(upgrades("old").contains("2.4.1") && upgrades("old").contains("2.5.0"), "{}", upgrades("old"));
+        assert_eq!(upgrades("new"), "[]");
+    }
+
+    #[test]
     fn a_lock_file_must_be_one() {
         let lock = b"\xef\xbb\xbfprovider \"example.test/hashicorp/local\" {\r\n  version = \"2.5.0\"\r\n}\r\n";
         let dir = tree(&[
@@ -327,6 +347,16 @@ mod streaming_log {
         let accepted = piped(log("plan").concat(), &["--accept-partial"]);
         assert_eq!((accepted.code, each(&accepted, "/summary")), (0, summary));
         assert_eq!(each(&accepted, "/tool"), json!(["opentofu"]));
+    }
+
+    #[test]
+    fn accepting_it_does_not_accept_what_it_shows() {
+        let database = log("plan").concat().replace("terraform_data", "aws_db_instance");
+        let error = json!({"@level": "error", "@message": "CANARY", "type": "diagnostic"});
+        for (log, rule) in [(database, "data-loss"), (format!("{}{error}", log("plan")[0]), "incomplete-plan")] {
+            let run = piped(log, &["--accept-partial"]);
+            assert_eq!((run.code, each(&run, "/findings/0/rule")), (1, json!([rule])));
+        }
     }
 
     #[test]
@@ -476,5 +506,24 @@ mod saved_plans {
         let run = with_engines(dir.path(), &[("tofu", ENGINE)], &["."], b"");
         let paths = ["./a/plan.json", "./b/prod.tfplan", "./b/staging.json", "./c/tfplan", "./d/tfplan.tfplan"];
         assert_eq!((run.code, each(&run, "/path")), (0, json!(paths)), "{}", run.stderr);
+    }
+}
+
+#[cfg(unix)]
+mod on_a_terminal {
+    use super::support::terminal::Terminal;
+    use super::*;
+
+    #[test]
+    fn no_argument_says_what_to_pass() {
+        let dir = tree(&[]);
+        let (code, screen) = Terminal::run(command(dir.path()).arg("check")).finish();
+        assert!(code == 2 && screen.contains("name a plan file or a directory"), "{screen}");
+    }
+
+    #[test]
+    fn a_directory_shows_progress() {
+        let dir = tree(&[("a/plan.json", creating(1).as_bytes()), ("b/plan.json", creating(1).as_bytes())]);
+        assert_eq!(Terminal::run(command(dir.path()).args(["check", "."])).expect("Checked 2 of 2").finish().0, 0);
     }
 }

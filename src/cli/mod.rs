@@ -1,5 +1,6 @@
 //! The command line: one file per command, and one per group of flags that commands share.
 
+mod apply;
 mod catalog;
 mod check;
 mod inputs;
@@ -30,6 +31,8 @@ enum Command {
     Check(check::Args),
     /// Say why a resource changes, in which order, and what falls with it
     Why(why::Args),
+    /// Check a saved plan, and apply it only if it passes
+    Apply(apply::Args),
     /// List the rules
     Rules(rules::List),
     /// Say what a rule finds, and what to do about it
@@ -49,6 +52,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Ok(Cli { command }) => match command {
             Command::Check(args) => check::run(&args),
             Command::Why(args) => why::run(&args),
+            Command::Apply(args) => apply::run(&args),
             Command::Rules(args) => rules::list(&args),
             Command::Explain(args) => rules::explain(&args),
             Command::Catalog(args) => catalog::run(&args),

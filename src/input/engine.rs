@@ -128,7 +128,7 @@ impl Engine {
         if self.dir == Path::new(".") { "the working directory".into() } else { self.dir.display().to_string() }
     }
 
-    fn show(&self, plan: &Path, limit: u64) -> Result<Vec<u8>, EngineError> {
+    pub fn show(&self, plan: &Path, limit: u64) -> Result<Vec<u8>, EngineError> {
         let failed = |cause| self.cannot_start(cause);
         // A file, because a second pipe could fill up while the first is being read.
         let mut stderr = tempfile::tempfile().map_err(failed)?;

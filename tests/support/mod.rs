@@ -3,6 +3,8 @@
 
 pub mod fake;
 pub mod lab;
+#[cfg(unix)]
+pub mod terminal;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,80 @@
+//! `planlint apply`.
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, stdout};
+use std::path::PathBuf;
+
+use super::inputs::Reading;
+use super::outputs::{Outputs, stdout_style};
+use super::settings::Settings;
+use super::{Status, warn};
+use crate::check::Checker;
+use crate::deliver::apply::{ApplyError, Arguments, Guard};
+use crate::input::{Loader, Origin};
+use crate::outcome::{Failure, Outcome, PlanOutcome, Verdict, clean};
+use crate::report::{self, Format};
+use crate::source::Search;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plan saved with `plan -out` [default: make one, and ask before applying it]
+    #[arg(value_name = "SAVED_PLAN")]
+    plan: Option<PathBuf>,
+    /// Options for the engine, such as -parallelism=2, -var-file=prod.tfvars or -auto-approve
+    #[arg(last = true, value_name = "ENGINE_ARGS")]
+    engine_args: Vec<OsString>,
+    #[command(flatten)]
+    outputs: Outputs,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+pub fn run(args: &Args) -> Status {
+    let arguments = Arguments::parse(&args.engine_args, args.plan.is_some())?;
+    let mut checker = args.settings.checker()?;
+    let loader = args.reading.loader().map_err(|failure| format!("{}: {}", failure.path, failure.message))?;
+    if let (Search::Nearby, Some(dir)) = (&checker.source, &loader.engines.dir) {
+        checker.source = Search::In(dir.clone());
+    }
+    let dir = loader.engines.dir_to_apply(args.plan.as_deref());
+    let path = args.plan.clone().unwrap_or_else(|| "(new plan)".into());
+    let origin = Origin { stack: args.reading.stack().to_owned(), ..Origin::of(&path) };
+    let prepared = match args.plan {
+        Some(_) => Guard::of_saved(&origin, &dir, arguments, &loader),
+        None => Guard::of_new(&dir, arguments, &loader),
+    };
+    let (guard, json) = match prepared {
+        Ok(prepared) => prepared,
+        Err(error) => {
+            args.outputs.write(&outcome(Err(origin.failure(&error))))?;
+            warn("Nothing was applied.");
+            return Ok(error.exit_code());
+        }
+    };
+    let outcome = outcome(check(&checker, &loader, json, &origin));
+    args.outputs.write(&outcome)?;
+    // Nobody should overrule a report that went to a file or a pipe unseen.
+    if outcome.verdict() == Verdict::Blocked && guard.is_attended() && !stdout().is_terminal() {
+        warn(&report::render(&outcome, Format::Text, stdout_style(false)));
+    }
+    Ok(guard.apply(&outcome).unwrap_or_else(|error| stop(&error)))
+}
+
+fn check(checker: &Checker, loader: &Loader, json: Vec<u8>, origin: &Origin) -> Result<PlanOutcome, Failure> {
+    let (plan, origin) = loader.shown(json, origin)?;
+    checker.check(&plan, &origin)
+}
+
+fn outcome(checked: Result<PlanOutcome, Failure>) -> Outcome {
+    match checked {
+        Ok(plan) => Outcome { plans: vec![plan], ..Outcome::default() },
+        Err(failure) => Outcome { failures: vec![failure], ..Outcome::default() },
+    }
+}
+
+fn stop(error: &ApplyError) -> u8 {
+    warn(&clean(&format!("Nothing was applied: {error}.")));
+    error.exit_code()
+}

@@ -1,0 +1,147 @@
+//! Outlives Ctrl-C, and sees that the engine hears it exactly once.
+//!
+//! One interrupt makes the engine stop and save its state. A second makes it quit at once, and lose it.
+
+use std::io;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::sleep;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+pub const POLL: Duration = Duration::from_millis(20);
+/// `timeout` and some CI runners signal a process and then its group. That is one request.
+const SETTLE: Duration = Duration::from_millis(200);
+
+/// From its making until the process ends, interrupts are noted and do not kill.
+pub struct Interrupts {
+    /// The last signal, or 0.
+    ever: Arc<AtomicUsize>,
+    /// The same, until it has been dealt with.
+    pending: Arc<AtomicUsize>,
+}
+
+impl Interrupts {
+    pub fn catch() -> io::Result<Self> {
+        let interrupts = Self { ever: Arc::default(), pending: Arc::default() };
+        for signal in [SIGINT, SIGTERM] {
+            for flag in [&interrupts.ever, &interrupts.pending] {
+                signal_hook::flag::register_usize(signal, Arc::clone(flag), signal.unsigned_abs() as usize)?;
+            }
+        }
+        Ok(interrupts)
+    }
+
+    /// The exit status that a shell gives for the signal, if one has come.
+    pub fn status(&self) -> Option<u8> {
+        u8::try_from(self.ever.load(Ordering::SeqCst)).ok().filter(|signal| *signal > 0).map(|signal| 128 + signal)
+    }
+
+    /// Runs the engine to its end and gives its exit status. After an interrupt it is not started.
+    pub fn run(&self, command: &mut Command) -> io::Result<u8> {
+        let mut relay = platform::Relay::new();
+        if let Some(status) = self.status() {
+            return Ok(status);
+        }
+        let mut engine = command.spawn()?;
+        loop {
+            if let Some(status) = engine.try_wait()? {
+                return Ok(code(status));
+            }
+            if self.pending.load(Ordering::SeqCst) == 0 {
+                sleep(POLL);
+            } else {
+                sleep(SETTLE);
+                relay.pass_on(self.pending.swap(0, Ordering::SeqCst), &engine);
+            }
+        }
+    }
+}
+
+/// A failure stays one, even where its code does not fit in a byte.
+fn code(status: ExitStatus) -> u8 {
+    status
+        .code()
+        .or_else(|| platform::signal(status).map(|signal| 128 + signal))
+        .map_or(1, |code| code.try_into().unwrap_or(1))
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::io::{IsTerminal, Read, Write};
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Stdio;
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use super::{Child, Command, ExitStatus, SIGINT, io};
+
+    pub fn signal(status: ExitStatus) -> Option<i32> {
+        status.signal()
+    }
+
+    /// The engine shares this process's group, so that it can use the terminal. A signal to the group, as
+    /// from Ctrl-C, has then reached it already, and one to this process alone has not. Nothing in a signal
+    /// says which it was, so an idle `cat` stands in the group as a witness: only the first kind kills it.
+    pub struct Relay(Option<Witness>);
+
+    struct Witness(Child);
+
+    impl Relay {
+        pub fn new() -> Self {
+            let start = |cat| Command::new(cat).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok();
+            Self(["/bin/cat", "cat"].into_iter().find_map(start).map(Witness))
+        }
+
+        pub fn pass_on(&mut self, signal: usize, engine: &Child) {
+            let is_interrupt = i32::try_from(signal) == Ok(SIGINT);
+            let reached_group = match &mut self.0 {
+                Some(witness) => !witness.answers(),
+                None => is_interrupt && io::stdin().is_terminal(),
+            };
+            if reached_group {
+                *self = Self::new();
+            } else {
+                // The engine has not been waited for, so the id is still its own even if it has ended.
+                let _ = kill_process(Pid::from_child(engine), if is_interrupt { Signal::INT } else { Signal::TERM });
+            }
+        }
+    }
+
+    impl Witness {
+        /// A process with a fatal signal pending never answers, however slow the machine is to end it.
+        fn answers(&mut self) -> bool {
+            let (Some(to), Some(from)) = (&mut self.0.stdin, &mut self.0.stdout) else { return false };
+            to.write_all(b"\n").and_then(|()| from.read_exact(&mut [0])).is_ok()
+        }
+    }
+
+    impl Drop for Witness {
+        /// Waiting closes its input, which ends it.
+        fn drop(&mut self) {
+            let _ = self.0.wait();
+        }
+    }
+}
+
+#[cfg(not(unix))]
+mod platform {
+    use super::{Child, ExitStatus};
+
+    pub fn signal(_: ExitStatus) -> Option<i32> {
+        None
+    }
+
+    /// Windows sends Ctrl-C to every process on the console, so there is never anything to pass on.
+    pub struct Relay;
+
+    impl Relay {
+        pub fn new() -> Self {
+            Self
+        }
+
+        pub fn pass_on(&mut self, _signal: usize, _engine: &Child) {}
+    }
+}

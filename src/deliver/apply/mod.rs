@@ -1,0 +1,176 @@
+//! The guarded apply: the engine gets the very bytes that were checked, or nothing.
+
+mod arguments;
+mod confirm;
+mod interrupt;
+mod private;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::{env, fs};
+
+pub use arguments::Arguments;
+use confirm::Question;
+use interrupt::Interrupts;
+use private::{PrivatePlan, Seal};
+
+use crate::input::{Engine, EngineError, Loader, Origin};
+use crate::outcome::{Outcome, PlanOutcome, Verdict};
+use crate::read::{self, ReadError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApplyError {
+    #[error("only options may follow `--`: name the saved plan before it, and write a value as `-option=value`")]
+    Positional,
+    #[error("the engine's option -{0} needs a value")]
+    NoValue(String),
+    #[error("the engine's option -{0} cannot be used here: one plan is applied to one stack, which --engine-dir names")]
+    Refused(String),
+    #[error(
+        "the input is not a saved plan, and only that can be applied; make one with `terraform plan -out=tfplan`, \
+         or leave the argument out"
+    )]
+    NotSaved,
+    #[error("cannot keep a private copy of the plan: {0}")]
+    Private(#[from] io::Error),
+    #[error("the private copy of the plan changed after it was checked")]
+    Changed,
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Engine(#[from] EngineError),
+    /// With the exit status, as in the next.
+    #[error("planning failed")]
+    Planning(u8),
+    #[error("interrupted")]
+    Interrupted(u8),
+    #[error("the plan could not be checked")]
+    Unchecked,
+    #[error("the plan is blocked; fix it, allow each finding with --allow FINGERPRINT, or confirm on a terminal")]
+    Blocked,
+    #[error("the plan is blocked by a finding that nobody can accept")]
+    Mandatory,
+    #[error("the apply was not confirmed")]
+    Declined,
+    #[error("nobody is there to confirm the apply; pass -auto-approve after `--`")]
+    Unattended,
+}
+
+impl ApplyError {
+    pub fn exit_code(&self) -> u8 {
+        match self {
+            Self::Planning(status) | Self::Interrupted(status) => *status,
+            Self::Blocked | Self::Mandatory | Self::Declined | Self::Unattended => Verdict::Blocked.exit_code(),
+            _ => Verdict::Error.exit_code(),
+        }
+    }
+}
+
+/// A private saved plan, on its way from the check to the engine.
+pub struct Guard {
+    engine: Engine,
+    plan: PrivatePlan,
+    seal: Seal,
+    arguments: Arguments,
+    interrupts: Interrupts,
+    approval: Approval,
+}
+
+/// What a plan that passes still needs.
+enum Approval {
+    /// Naming a saved plan approves it, as it does for the engine.
+    Given,
+    Needed,
+    /// The engine said that there is nothing to do, and then it would not ask either.
+    NeededForChanges,
+}
+
+impl Guard {
+    /// Copies a saved plan. Gives the copy's JSON too.
+    pub fn of_saved(
+        origin: &Origin,
+        dir: &Path,
+        arguments: Arguments,
+        loader: &Loader,
+    ) -> Result<(Self, Vec<u8>), ApplyError> {
+        let bytes =
+            Some(loader.bytes(origin)?).filter(|bytes| read::needs_engine(bytes)).ok_or(ApplyError::NotSaved)?;
+        let (interrupts, plan) = (Interrupts::catch()?, PrivatePlan::new()?);
+        fs::write(plan.path(), bytes)?;
+        let seal = plan.seal()?;
+        let shown = loader.engines.show(&plan.path(), dir, loader.limit);
+        stop_if(&interrupts)?;
+        let (engine, json) = shown?;
+        Ok((Self { engine, plan, seal, arguments, interrupts, approval: Approval::Given }, json))
+    }
+
+    /// Has the engine make a plan, with its output passed on. Gives that plan's JSON too.
+    pub fn of_new(dir: &Path, arguments: Arguments, loader: &Loader) -> Result<(Self, Vec<u8>), ApplyError> {
+        let engine = loader.engines.for_stack(dir)?;
+        let (interrupts, plan) = (Interrupts::catch()?, PrivatePlan::new()?);
+        let mut out = std::ffi::OsString::from("-out=");
+        out.push(plan.path());
+        // With this option 2 means changes. From Terragrunt it could also be a hook that failed.
+        let detailed = (engine.name() != "terragrunt").then_some("-detailed-exitcode");
+        let mut command = engine.command();
+        command.arg("plan").args(&arguments.plan).args(detailed).arg(out);
+        let status = interrupts.run(&mut command).map_err(|cause| engine.cannot_start(cause))?;
+        stop_if(&interrupts)?;
+        let approval = match (status, detailed) {
+            (0, _) | (2, Some(_)) if arguments.auto_approve => Approval::Given,
+            (0, None) | (2, Some(_)) => Approval::Needed,
+            (0, Some(_)) => Approval::NeededForChanges,
+            _ => return Err(ApplyError::Planning(status)),
+        };
+        let seal = plan.seal().map_err(|_| ApplyError::Planning(Verdict::Error.exit_code()))?;
+        let shown = engine.show(&plan.path(), loader.limit);
+        stop_if(&interrupts)?;
+        Ok((Self { engine, plan, seal, arguments, interrupts, approval }, shown?))
+    }
+
+    /// Whether a person is there to read a question and to answer it.
+    pub fn is_attended(&self) -> bool {
+        !self.forbids_input() && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    fn forbids_input(&self) -> bool {
+        self.arguments.unattended || env::var_os("TF_INPUT").is_some_and(|input| input == "0" || input == "false")
+    }
+
+    /// Applies the plan if the outcome of its check allows that, and gives the engine's exit status.
+    pub fn apply(self, outcome: &Outcome) -> Result<u8, ApplyError> {
+        let agreed = self.question(outcome)?.is_none_or(|question| question.ask(&self.interrupts));
+        stop_if(&self.interrupts)?;
+        if !agreed {
+            return Err(ApplyError::Declined);
+        }
+        if self.plan.seal()? != self.seal {
+            return Err(ApplyError::Changed);
+        }
+        let mut command = self.engine.command();
+        // An option of our own comes last. Otherwise one of the user's could take the plan for its value,
+        // and the engine would make and apply a new plan, unchecked.
+        command.arg("apply").args(&self.arguments.apply).arg("-input=false").arg(self.plan.path());
+        Ok(self.interrupts.run(&mut command).map_err(|cause| self.engine.cannot_start(cause))?)
+    }
+
+    fn question(&self, outcome: &Outcome) -> Result<Option<Question>, ApplyError> {
+        let is_final = |plan: &PlanOutcome| plan.findings.iter().any(|finding| finding.blocks && finding.mandatory);
+        match (outcome.verdict(), &outcome.plans[..]) {
+            (Verdict::Blocked, [plan]) if is_final(plan) => Err(ApplyError::Mandatory),
+            (Verdict::Blocked, [plan]) if self.is_attended() => Ok(Some(Question::overrule(plan))),
+            (Verdict::Blocked, _) => Err(ApplyError::Blocked),
+            (Verdict::Passed, [plan]) => match self.approval {
+                Approval::Given => Ok(None),
+                Approval::NeededForChanges if plan.changes.is_empty() => Ok(None),
+                _ if self.forbids_input() => Err(ApplyError::Unattended),
+                _ => Ok(Some(Question::approve())),
+            },
+            _ => Err(ApplyError::Unchecked),
+        }
+    }
+}
+
+fn stop_if(interrupts: &Interrupts) -> Result<(), ApplyError> {
+    interrupts.status().map_or(Ok(()), |status| Err(ApplyError::Interrupted(status)))
+}

@@ -1,0 +1,3 @@
+//! Acts on an outcome in the outside world.
+
+pub mod apply;

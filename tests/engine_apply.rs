@@ -1,0 +1,123 @@
+//! `planlint apply` with real engines, in a real terminal where that matters.
+#![cfg(unix)]
+
+mod support;
+
+use std::fs;
+
+use support::case;
+use support::lab::Stack;
+use support::terminal::Terminal;
+
+const CASE: &str = "file-cbd-permission";
+const FILE: &str = "out/app.conf";
+
+fn on_terminal(stack: &Stack, args: &[&str]) -> Terminal {
+    Terminal::run(stack.command(env!("CARGO_BIN_EXE_planlint")).arg("apply").args(args))
+}
+
+fn writing(content: &str) -> String {
+    format!("resource \"local_file\" \"config\" {{\n  filename = \"{FILE}\"\n  content = {content}\n}}\n")
+}
+
+fn content(stack: &Stack) -> Option<String> {
+    fs::read_to_string(stack.dir.join(FILE)).ok()
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_clobber_is_refused_and_a_harmless_plan_applied() {
+    for engine in ["tofu", "terraform"] {
+        let stack = Stack::of_case(engine, CASE);
+        stack.plan(&[]);
+        let run = stack.planlint(&["apply", "tfplan"]);
+        assert!(run.code == 1 && run.stdout.contains("deposed-clobber"), "{}{}", run.stdout, run.stderr);
+        assert_eq!(content(&stack).as_deref(), Some("port = 80"));
+
+        stack.write("main.tf", writing("\"port = 81\""));
+        stack.plan(&[]);
+        let run = stack.planlint(&["apply", "tfplan", "--", "-no-color"]);
+        assert!(run.code == 0 && run.stdout.contains("Apply complete!"), "{}{}", run.stdout, run.stderr);
+        assert_eq!(content(&stack).as_deref(), Some("port = 81"));
+
+        let again = stack.planlint(&["apply", "tfplan"]);
+        assert!(again.code == 1 && again.stderr.contains("Saved plan is stale"), "{}", again.stderr);
+    }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn typing_the_address_applies_the_checked_plan_though_its_file_was_swapped() {
+    let stack = Stack::of_case("tofu", CASE);
+    stack.plan(&[]);
+    let (code, _) = on_terminal(&stack, &["tfplan"]).expect("Enter a value: ").press("yes\n").finish();
+    assert_eq!((code, content(&stack).as_deref()), (1, Some("port = 80")));
+
+    let mut terminal = on_terminal(&stack, &["tfplan"]);
+    terminal.expect("deposed-clobber").expect("Enter a value: ");
+    stack.write("main.tf", writing("\"swapped\""));
+    stack.plan(&[]);
+    let (code, screen) = terminal.press("local_file.config\n").finish();
+    assert_eq!((code, content(&stack)), (0, None), "the clobber that was confirmed must happen:\n{screen}");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn with_no_plan_it_asks_as_the_engine_would() {
+    let stack = Stack::new("tofu");
+    stack.write("main.tf", format!("variable \"text\" {{}}\n{}", writing("var.text")));
+    stack.init();
+    let (code, _) = on_terminal(&stack, &["--", "-var", "text=no"]).expect("Only `yes`").press("no\n").finish();
+    assert_eq!((code, content(&stack)), (1, None));
+
+    let mut terminal = on_terminal(&stack, &[]);
+    terminal.expect("var.text").expect("Enter a value").press("typed\n");
+    let (code, screen) = terminal.expect("Only `yes`").press("yes\n").finish();
+    assert_eq!((code, content(&stack).as_deref()), (0, Some("typed")), "{screen}");
+    assert_eq!(stack.planlint(&["apply", "--", "-var=text=typed"]).code, 0);
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn ctrl_c_lets_the_engine_save_its_state() {
+    let stack = Stack::new("tofu");
+    // The provisioner outlasts the interrupt, so the engine is still there to hear a second one.
+    let configuration = r#"
+        resource "terraform_data" "first" {}
+        resource "terraform_data" "slow" {
+          input = terraform_data.first.id
+          provisioner "local-exec" { command = "trap '' INT; sleep 5 & echo UNDER$((1))WAY; wait" }
+        }
+    "#;
+    stack.write("main.tf", configuration);
+    stack.init();
+    stack.plan(&[]);
+    let (code, screen) = on_terminal(&stack, &["tfplan"]).expect("UNDER1WAY").press("\x03").finish();
+    assert_eq!((code, screen.matches("Interrupt received").count()), (1, 1), "{screen}");
+    assert!(!screen.contains("Two interrupts"), "{screen}");
+    assert!(stack.run(&["state", "list"]).contains("terraform_data.first"));
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn terragrunt_can_be_the_engine() {
+    let stack = Stack::new("terragrunt");
+    let file = stack.dir.join(FILE);
+    let stage = |name| {
+        let source = fs::read_to_string(case(CASE).join(name).join("main.tf")).unwrap();
+        stack.write("main.tf", source.replace("${path.module}", stack.dir.to_str().unwrap()));
+    };
+    stack.write("terragrunt.hcl", "");
+    stage("before");
+    let run = stack.planlint(&["apply", "--", "-auto-approve", "--non-interactive"]);
+    assert!(run.code == 0 && file.exists(), "{}{}", run.stdout, run.stderr);
+
+    stage("after");
+    stack.run(&["plan", &format!("-out={}", stack.dir.join("tfplan").display())]);
+    let run = stack.planlint(&["apply", "tfplan"]);
+    assert!(run.code == 1 && run.stdout.contains("deposed-clobber") && file.exists(), "{}", run.stderr);
+
+    let mut terminal = on_terminal(&stack, &["tfplan", "--engine", "terragrunt"]);
+    let (code, screen) = terminal.expect("Enter a value: ").press("local_file.config\n").finish();
+    assert!(code == 0 && !file.exists(), "{screen}");
+}
