@@ -3,19 +3,17 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use regex::Regex;
 
 use super::secret_names::{has_secret_shape, is_content, is_credential, is_name};
+use super::secrets::{Gathered, Secrets};
 use crate::catalog::Catalog;
 use crate::plan::{Action, Path, Plan, Resource, Schema, Segment, Step, Value};
 
 pub const HIDDEN: &str = "(sensitive)";
 
-/// A shorter secret turns up inside other values by chance, so it hides only a value equal to it.
-const SHORTEST_INSIDE: usize = 4;
-/// Addresses and sentences are full of ordinary words, so only a longer secret is cut out of them.
-const SHORTEST_IN_PROSE: usize = 8;
+/// An unmarked value this short is a placeholder, whatever its attribute is called.
+const SHORTEST_CREDENTIAL: usize = 8;
 const LONGEST_SHOWN: usize = 100;
 
 /// Decides what may be printed. The plan's secrets are gathered when the first text is asked for.
@@ -24,13 +22,7 @@ pub struct Mask<'a> {
     catalog: &'a Catalog,
     schema: &'a Schema,
     patterns: &'a [Regex],
-    known: OnceLock<Known>,
-}
-
-struct Known {
-    short: Vec<String>,
-    /// `None` only if there are more secrets than an automaton can hold. Everything is then hidden.
-    long: Option<AhoCorasick>,
+    known: OnceLock<Secrets>,
 }
 
 impl<'a> Mask<'a> {
@@ -38,32 +30,23 @@ impl<'a> Mask<'a> {
         Self { plan, catalog, schema, patterns, known: OnceLock::new() }
     }
 
-    fn known(&self) -> &Known {
+    fn known(&self) -> &Secrets {
         self.known.get_or_init(|| {
-            let mut secrets = Vec::new();
-            for value in self.plan.secrets.iter() {
-                gather(value, true, &mut secrets);
-            }
+            let mut gathered = Gathered::default();
+            self.plan.secrets.iter().for_each(|value| gathered.add(value, true, || false));
             for resource in self.plan.resources.iter().chain(&self.plan.drift) {
-                let changes = resource.deletes() || resource.action == Action::Update;
+                let changes = resource.action != Action::Keep;
                 if resource.marks_secrets || changes {
-                    let after = (resource.action != Action::Keep).then(|| &*resource.after);
-                    for (name, value) in std::iter::once(&*resource.before).chain(after).flat_map(Value::entries) {
-                        let secret = matches!(value, Value::String(text) if text.len() >= SHORTEST_IN_PROSE)
+                    let sides = std::iter::once(&*resource.before).chain(changes.then(|| &*resource.after));
+                    for (name, value) in sides.flat_map(Value::entries) {
+                        let unmarked = changes
+                            && matches!(value, Value::String(text) if text.len() >= SHORTEST_CREDENTIAL)
                             && (is_credential(name) || self.declared_secret(resource, &Path::attribute(name)));
-                        gather(value, secret, &mut secrets);
+                        gathered.add(value, unmarked, || is_content(name) && !is_credential(name));
                     }
                 }
             }
-            secrets.sort_unstable();
-            secrets.dedup();
-            let (short, long): (Vec<_>, Vec<_>) = secrets.into_iter().partition(|text| text.len() < SHORTEST_INSIDE);
-            // Building a DFA would cost more than all the searches of one run.
-            let long = AhoCorasick::builder()
-                .kind(Some(aho_corasick::AhoCorasickKind::NoncontiguousNFA))
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(long.iter().map(|text| &text[..text.floor_char_boundary(200)]));
-            Known { short: short.into_iter().map(str::to_owned).collect(), long: long.ok() }
+            gathered.into()
         })
     }
 
@@ -91,20 +74,15 @@ impl<'a> Mask<'a> {
 
     /// Whether the text holds a secret of this plan, matches one of the user's patterns, or looks like a secret.
     pub fn hides_text(&self, text: &str) -> bool {
-        let known = self.known();
-        known.short.iter().any(|secret| secret == text)
-            || known.long.as_ref().is_none_or(|long| long.is_match(text))
-            || self.patterns.iter().any(|pattern| pattern.is_match(text))
-            || has_secret_shape(text)
+        self.known().is_in(text) || self.patterns.iter().any(|pattern| pattern.is_match(text)) || has_secret_shape(text)
     }
 
     /// Cuts known secrets and the user's patterns out of a sentence or a line of source.
     pub fn scrub<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let Some(long) = &self.known().long else { return HIDDEN.into() };
+        let found = self.known().find(text);
         let mut text = Cow::Borrowed(text);
-        let found: Vec<_> = long.find_iter(&*text).filter(|found| found.len() >= SHORTEST_IN_PROSE).collect();
-        for found in found.iter().rev() {
-            text.to_mut().replace_range(found.range(), HIDDEN);
+        for range in found.into_iter().rev() {
+            text.to_mut().replace_range(range, HIDDEN);
         }
         for pattern in self.patterns {
             if let Cow::Owned(replaced) = pattern.replace_all(&text, HIDDEN) {
@@ -145,6 +123,9 @@ impl<'a> Mask<'a> {
             Value::List(items) if items.is_empty() => "[]".into(),
             Value::String(text) if text.is_empty() => "\"\"".into(),
             _ if self.hides_attribute(resource, path) || value.has_secret() => HIDDEN.into(),
+            Value::Number(number) if self.known().is_in(&number.to_string()) && number.to_string().len() > 3 => {
+                HIDDEN.into()
+            }
             Value::Number(number) => number.to_string(),
             Value::String(text) if self.hides_text(text) => HIDDEN.into(),
             // A document can hold anything, and its start would explain nothing.
@@ -171,14 +152,4 @@ impl<'a> Mask<'a> {
     pub fn after(&self, resource: &Resource, path: &Path) -> String {
         self.show(resource, path, resource.after.at(path))
     }
-}
-
-/// Adds the marked strings in a value, or with `all` every string.
-fn gather<'v>(value: &'v Value, all: bool, secrets: &mut Vec<&'v str>) {
-    value.any_leaf(&mut |leaf| {
-        if let (Value::String(text), true) = (leaf.expose(), all || matches!(leaf, Value::Secret(_))) {
-            secrets.extend(Some(text.trim()).filter(|text| !text.is_empty()));
-        }
-        false
-    });
 }

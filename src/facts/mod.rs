@@ -15,6 +15,7 @@ mod mask;
 mod references;
 mod scope;
 mod secret_names;
+mod secrets;
 mod spelling;
 
 use std::cell::{OnceCell, RefCell};
