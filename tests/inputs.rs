@@ -84,6 +84,7 @@ mod one_file {
                 windows.clone(),
                 marked.clone(),
                 wrapped,
+                format!("```json\n{clean}\n```\n"),
                 format!("\n\n  {clean}\t\n\x1a"),
                 format!("direnv: loading .envrc\n{clean}\nReleasing state lock. This may take a few moments...\n"),
                 format!("\x1b[0;90m12:09:45.458\x1b[0m STDOUT \x1b[0;38m[b/c] \x1b[0mtofu: \x1b[0m{clean}\x1b[0m\n"),
@@ -367,6 +368,9 @@ mod streaming_log {
             assert_refused(&piped(lines.concat(), &["--accept-partial"]), "truncated");
             assert_refused(&piped(lines.concat() + &log("plan").concat(), &["--accept-partial"]), "truncated");
         }
+        for (damage, reason) in [("\"add\":,", "malformed at line 5"), ("\"add\":null,", "value at line 5")] {
+            assert_refused(&piped(log("plan").concat().replace("\"add\":1,", damage), &["--accept-partial"]), reason);
+        }
         assert_refused(&piped(log("apply").concat(), &["--accept-partial"]), "log of an apply");
     }
 }
@@ -424,6 +428,14 @@ mod directories {
             assert_refused(&run, &name[2..]);
             assert_eq!(each(&run, "/stack")[0], "a");
         }
+    }
+
+    #[test]
+    fn a_wrapped_plan_is_found_under_a_plans_name() {
+        let wrapped =
+            format!("[command]/bin/terraform show -json x\n{}\n", r#"{"format_version":"1.2","planned_values":{}}"#);
+        let run = check(tree(&[("a/plan.out", wrapped.as_bytes()), ("b/notes.md", wrapped.as_bytes())]).path(), &["."]);
+        assert_eq!((run.code, each(&run, "/stack")), (0, json!(["a"])));
     }
 
     #[test]

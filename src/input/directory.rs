@@ -78,6 +78,11 @@ fn opens_plan(head: &[u8]) -> bool {
     ascii.trim_start().starts_with('{') && read::mentions_plan(&ascii)
 }
 
+/// Whether a plan begins somewhere in these bytes, as it does after a wrapper's lines.
+fn is_wrapped(head: &[u8]) -> bool {
+    memchr::memmem::find(head, b"{\"format_version\"").is_some()
+}
+
 fn consider(path: PathBuf) -> Option<Entry> {
     let name = Name::of(&path);
     if name.is_metadata() {
@@ -90,7 +95,7 @@ fn consider(path: PathBuf) -> Option<Entry> {
     let is_bare = || name.expectation() == Expectation::Certain && path.extension().is_none_or(|end| end == "out");
     // An encrypted state has the same keys, and also a lineage.
     let is_sealed = || read::may_be_sealed(&head) && memchr::memmem::find(&head, b"\"lineage\"").is_none();
-    let (expectation, form) = if opens_plan(&head) {
+    let (expectation, form) = if opens_plan(&head) || name.is_capture() && is_wrapped(&head) {
         (name.expectation(), Form::Json)
     } else if read::is_saved(&head) || is_sealed() || name.is_saved_plan() || head.is_empty() && is_bare() {
         let written = read::saved_at(&head).map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds));

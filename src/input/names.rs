@@ -34,6 +34,12 @@ impl Name {
         JSON.contains(&self.extension())
     }
 
+    /// Whether it is named like a plan command's redirected output.
+    pub fn is_capture(&self) -> bool {
+        ["txt", "log", "out", "plan", "tfplan"].contains(&self.extension())
+            && self.expectation() > Expectation::Possible
+    }
+
     /// Whether saved plans are named so, and nothing else is.
     pub fn is_saved_plan(&self) -> bool {
         self.extension() == "tfplan"

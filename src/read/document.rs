@@ -61,7 +61,7 @@ fn identify(fields: &Fields<'_>, text: &str, mismatch: Option<ReadError>) -> Doc
         let version = string("format_version").filter(|version| !matches!(version.split('.').next(), Some("0" | "1")));
         let error = version.map(|version| ReadError::version(&version)).or(mismatch);
         Document::Refused(error.unwrap_or(ReadError::Shape { line: 1, column: 1 }))
-    } else if has("@level") && has("@message") {
+    } else if has("@level") && has("type") {
         Document::Record
     } else if let (Some(level), Some(message)) = (string("level"), string("msg")) {
         Document::Logged { failure: matches!(level.as_str(), "error" | "fatal"), message }

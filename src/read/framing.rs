@@ -5,7 +5,7 @@
 
 use super::document::{self, Document};
 use super::encoding::last_line;
-use super::log::Log;
+use super::log::{Log, Record};
 use super::noise::{self, Noise};
 use super::raw::Input;
 use super::{Contents, Found, ReadError, holds_plan, mentions_plan, pulumi};
@@ -164,8 +164,9 @@ impl<'a> Scanner<'a> {
     }
 
     fn record(&mut self, text: &str, start: usize) {
-        let Ok(record) = serde_json::from_str::<super::log::Record>(text) else {
-            return self.problem_here(ReadError::Stray);
+        let record: Record = match serde_json::from_str(text) {
+            Ok(record) => record,
+            Err(error) => return self.problem(start, |scanner| scanner.relocate(error.into(), start)),
         };
         if record.opens_log() {
             self.close_log();

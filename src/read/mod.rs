@@ -75,11 +75,13 @@ pub fn mentions_plan(text: &str) -> bool {
 
 /// Whether the text has a key that only plans have.
 fn holds_plan(text: &str) -> bool {
-    const KEYS: [&str; 8] = [
+    const KEYS: [&str; 10] = [
         "planned_values",
         "resource_changes",
         "plan_format_version",
         "prior_state",
+        "planned_change",
+        "change_summary",
         "changeSummary",
         "resourcePlans",
         "resourcePreEvent",

@@ -23,9 +23,10 @@ pub enum Noise {
     Prose,
 }
 
+const ECHOES: [&str; 2] = ["::debug::stdout: ", "::set-output name=stdout::"];
+
 /// The first that matches decides.
-const KINDS: [(Noise, &str); 8] = [
-    (Noise::Echo, r"^::(debug::stdout: |set-output name=stdout::)"),
+const KINDS: [(Noise, &str); 7] = [
     (
         Noise::TextPlan,
         r"(Terraform|OpenTofu) (will perform|used the selected)|Plan: [0-9]+ to |No changes\. |Changes to Outputs:|Objects have changed outside of|: Refreshing state\.\.\.|^ *# [^ ]+ (will|must) be ",
@@ -43,7 +44,7 @@ const KINDS: [(Noise, &str); 8] = [
     (Noise::Show, r"^\[command\].* show "),
     (
         Noise::Log,
-        r"^[0-9]{2}:[0-9]{2}:[0-9]{2}|^[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|^(time=|INFO|WARN|DEBU|::[a-z]|##\[|\++ |[Ww]arning: |[│╷╵]|- (Unit|Module) )|^\[(command|terragrunt|INFO|WARN|DEBUG)\]|^(Acquiring|Releasing) state lock|Run Summary",
+        r"^[0-9]{2}:[0-9]{2}:[0-9]{2}|^[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}|^(time=|INFO|WARN|DEBU|::[a-z]|##\[|\++ |[Ww]arning: |[│╷╵]|- (Unit|Module) )|^\[(command|terragrunt|INFO|WARN|DEBUG)\]|^(Acquiring|Releasing) state lock|Run Summary|^```[a-z]*$",
     ),
 ];
 
@@ -58,6 +59,10 @@ pub fn without_colour(text: &str) -> Cow<'_, str> {
 pub fn classify(line: &str) -> Noise {
     static SET: LazyLock<RegexSet> =
         LazyLock::new(|| RegexSet::new(KINDS.map(|(_, pattern)| pattern)).expect("valid patterns"));
+    // An echo is as long as the plan, so it is not searched.
+    if ECHOES.iter().any(|echo| line.starts_with(echo)) {
+        return Noise::Echo;
+    }
     SET.matches(&without_colour(line)).iter().next().map_or(Noise::Prose, |index| KINDS[index].0)
 }
 
