@@ -5,6 +5,7 @@ pub mod fake;
 pub mod lab;
 #[cfg(unix)]
 pub mod terminal;
+pub mod sketch;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
