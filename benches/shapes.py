@@ -1,0 +1,143 @@
+"""Plans of awkward shapes, in which work could grow faster than the plan."""
+
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+
+class Plan:
+    """Collects the changes, state and configuration of one flat module."""
+
+    def __init__(self) -> None:
+        self.changes: list[Json] = []
+        self.state: list[Json] = []
+        self.blocks: dict[str, Json] = {}
+
+    def add(
+        self,
+        address: str,
+        actions: str,
+        before: Json | None,
+        after: Json | None,
+        *,
+        forced_by: str | None = None,
+        reads: str | None = None,
+        depends_on: list[str] | None = None,
+    ) -> None:
+        """Adds an instance. An attribute that `after` lacks is unknown."""
+        block = address.split("[")[0]
+        kind, name = block.split(".")
+        common = {"address": address, "mode": "managed", "type": kind, "name": name}
+        unknown = {key: True for key in before or {} if after is not None and key not in after}
+        change: Json = {"actions": actions.split(), "before": before, "after": after}
+        change |= {"after_unknown": unknown, "replace_paths": [[forced_by]] if forced_by else []}
+        self.changes.append(common | {"change": change})
+        if before:
+            self.state.append(common | {"values": before, "depends_on": depends_on or []})
+        if after is not None:
+            expressions = {forced_by: {"references": [reads]}} if reads else {}
+            self.blocks[block] = common | {"address": block, "expressions": expressions}
+
+    def write(self, folder: Path) -> None:
+        plan = {
+            "format_version": "1.2",
+            "planned_values": {},
+            "resource_changes": self.changes,
+            "prior_state": {"values": {"root_module": {"resources": self.state}}},
+            "configuration": {"root_module": {"resources": list(self.blocks.values())}},
+        }
+        (folder / "plan.json").write_text(json.dumps(plan, separators=(",", ":")))
+
+
+def suffix(plan: Plan, address: str, old: str) -> None:
+    before = {"hex": old, "keepers": {"v": "1"}}
+    plan.add(address, "delete create", before, {"keepers": {"v": "2"}}, forced_by="keepers")
+
+
+def queue(plan: Plan, address: str, name: str, reads: str, depends_on: list[str]) -> None:
+    before = {"name": name, "id": f"https://queue/{name}"}
+    plan.add(
+        address, "delete create", before, {}, forced_by="name", reads=reads, depends_on=depends_on
+    )
+
+
+def chain(size: int, folder: Path) -> None:
+    """Each resource is replaced because of the one before it."""
+    plan = Plan()
+    suffix(plan, "random_id.root", "a1b2c3d4")
+    for at in range(size):
+        reads = f"aws_sqs_queue.q{at - 1}.name" if at else "random_id.root.hex"
+        queue(plan, f"aws_sqs_queue.q{at}", f"q{at}-a1b2c3d4", reads, [])
+    plan.write(folder)
+
+
+def fan(size: int, folder: Path) -> None:
+    """One root replaces everything, through a local that the plan does not show."""
+    plan = Plan()
+    suffix(plan, "random_id.root", "a1b2c3d4")
+    for at in range(size):
+        queue(plan, f"aws_sqs_queue.q[{at}]", f"q{at}-a1b2c3d4", "local.name", ["random_id.root"])
+    plan.write(folder)
+
+
+def pairs(size: int, folder: Path) -> None:
+    """Each victim reads one of as many roots, and only its old value says which."""
+    plan = Plan()
+    for at in range(size // 2):
+        suffix(plan, f"random_id.root[{at}]", f"{at:08x}")
+        queue(plan, f'aws_sqs_queue.q["k{at}"]', f"q-{at:08x}", "random_id.root", [])
+    plan.write(folder)
+
+
+def owners(size: int, folder: Path) -> None:
+    """Every resource manages one file. A third are kept, a third deleted and a third created."""
+    plan = Plan()
+    file = {"filename": "app.conf"}
+    steps = [("no-op", file, file), ("delete", file, None), ("create", None, file)]
+    for at in range(size):
+        plan.add(f"local_file.f{at % 3}[{at}]", *steps[at % 3])
+    plan.write(folder)
+
+
+def dense(size: int, folder: Path) -> None:
+    """Every file is clobbered and depends on all before it. `size` counts the dependencies."""
+    plan = Plan()
+    names = [f"local_file.f{at}" for at in range(math.isqrt(2 * size))]
+    for at, name in enumerate(names):
+        before, after = {"filename": name, "content": "a", "id": f"{at:040x}"}, {"filename": name}
+        how: Json = {"forced_by": "content", "reads": "local.text", "depends_on": names[:at]}
+        plan.add(name, "create delete", before, after, **how)
+    plan.write(folder)
+
+
+def source(size: int, folder: Path) -> None:
+    """Every resource has a finding, and a block in one long file."""
+    plan = Plan()
+    blocks = []
+    for at in range(size):
+        before, after = ({"filename": f"f{at}", "content": text} for text in "ab")
+        plan.add(f"local_file.f{at}", "create delete", before, after, forced_by="content")
+        plan.blocks[f"local_file.f{at}"]["expressions"] = {
+            key: {"constant_value": value} for key, value in after.items()
+        }
+        blocks.append(
+            f'resource "local_file" "f{at}" {{\n  filename = "f{at}"\n  content  = "b"\n\n'
+            "  lifecycle {\n    create_before_destroy = true\n  }\n}\n"
+        )
+    plan.write(folder)
+    (folder / "main.tf").write_text("\n".join(blocks))
+
+
+# What the table calls a shape, how to make it, and its larger size.
+SHAPES: dict[str, tuple[Callable[[int, Path], None], int]] = {
+    "A chain 10,000 deep": (chain, 10_000),
+    "One root with 50,000 victims": (fan, 50_000),
+    "25,000 roots with a victim each": (pairs, 50_000),
+    "10,000 owners of one object": (owners, 10_000),
+    "500,000 `depends_on` entries": (dense, 500_000),
+    "5,000 findings with source": (source, 5_000),
+}
