@@ -9,6 +9,8 @@ mod check;
 mod cli;
 mod deliver;
 mod facts;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gate;
 mod input;
 mod locate;

@@ -1,0 +1,38 @@
+//! What `tests/fuzz` calls. Each function panics only if a parser breaks its contract.
+
+use crate::check::Checker;
+use crate::input::Origin;
+use crate::outcome::Outcome;
+use crate::plan::{Address, Path, Reference};
+use crate::report::{self, Format, Style};
+
+/// An address that parses is exactly its parts.
+pub fn address(text: &str) {
+    Reference::parse(text);
+    if let Some(address) = Address::parse(text) {
+        let dot = if address.modules.is_empty() { "" } else { "." };
+        assert_eq!([address.module(), dot, address.block, address.key].concat(), text);
+        assert_eq!(
+            Address::parse(&address.without_keys()).map(|plain| plain.block.to_owned()).as_deref(),
+            Some(address.block)
+        );
+    }
+}
+
+/// A path that parses is written in a form that parses to the same.
+pub fn path(text: &str) {
+    if let Ok(path) = text.parse::<Path>() {
+        assert_eq!(path.to_string().parse::<Path>().ok(), Some(path));
+    }
+}
+
+/// Any input gives plans or a problem, and those plans give reports free of control characters.
+pub fn input(bytes: &[u8]) {
+    let contents = crate::read::contents(bytes.to_vec());
+    assert!(!contents.plans.is_empty() || !contents.problems.is_empty());
+    let checker = Checker { source: crate::source::Search::Off, ..Checker::default() };
+    let plans = contents.plans.iter().filter_map(|found| checker.check(&found.plan, &Origin::default()).ok());
+    let outcome = Outcome { plans: plans.collect(), ..Outcome::default() };
+    let text = report::render(&outcome, Format::Text, Style { color: false, width: 80, verbose: true });
+    assert!(!text.contains(|c: char| c.is_control() && c != '\n'));
+}
