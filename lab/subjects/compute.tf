@@ -1,0 +1,43 @@
+resource "aws_ecs_cluster" "base" {
+  name = "base"
+}
+
+resource "aws_ecs_task_definition" "base" {
+  family                = "base"
+  network_mode          = "awsvpc"
+  container_definitions = jsonencode([{ name = "web", image = "web:1", memory = 128 }])
+}
+
+resource "aws_cognito_user_pool" "base" {
+  name = "base"
+}
+
+resource "aws_launch_template" "subject" {
+  name          = "subject"
+  instance_type = "t3.micro"
+}
+
+resource "aws_ecs_cluster" "subject" {
+  name = "subject"
+}
+
+resource "aws_ecs_service" "subject" {
+  name            = "subject"
+  cluster         = aws_ecs_cluster.base.id
+  task_definition = aws_ecs_task_definition.base.arn
+  network_configuration {
+    subnets         = aws_subnet.base[*].id
+    security_groups = [aws_security_group.base.id]
+  }
+}
+
+resource "aws_sfn_state_machine" "subject" {
+  name       = "subject"
+  role_arn   = aws_iam_role.base.arn
+  definition = jsonencode({ StartAt = "Done", States = { Done = { Type = "Succeed" } } })
+}
+
+resource "aws_cognito_user_group" "subject" {
+  name         = "subject"
+  user_pool_id = aws_cognito_user_pool.base.id
+}

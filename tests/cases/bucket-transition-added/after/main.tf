@@ -1,0 +1,18 @@
+resource "aws_s3_bucket" "files" {
+  bucket = "example-files"
+}
+
+resource "aws_s3_bucket_lifecycle_configuration" "files" {
+  bucket = aws_s3_bucket.files.id
+  rule {
+    id     = "old"
+    status = "Enabled"
+    filter {
+      prefix = "reports/"
+    }
+    transition {
+      days          = 30
+      storage_class = "STANDARD_IA"
+    }
+  }
+}

@@ -1,0 +1,8 @@
+locals {
+  teams = []
+}
+
+resource "aws_iam_group" "team" {
+  for_each = toset(local.teams)
+  name     = each.key
+}

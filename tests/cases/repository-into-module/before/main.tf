@@ -1,0 +1,7 @@
+resource "aws_ecr_repository" "app" {
+  name         = "app"
+  force_delete = true
+  timeouts {
+    delete = "20s"
+  }
+}

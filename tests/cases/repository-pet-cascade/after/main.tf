@@ -1,0 +1,8 @@
+resource "random_pet" "stack" {
+  keepers = { owner = "platform" }
+}
+
+resource "aws_ecr_repository" "app" {
+  name         = "app-${random_pet.stack.id}"
+  force_delete = true
+}

@@ -1,0 +1,14 @@
+resource "aws_sns_topic" "alerts" {
+  name = "alerts"
+}
+
+resource "aws_sns_topic" "paging" {
+  name       = "alerts"
+  depends_on = [aws_sns_topic.alerts]
+}
+
+resource "aws_sns_topic_subscription" "pager" {
+  topic_arn = aws_sns_topic.alerts.arn
+  protocol  = "sqs"
+  endpoint  = "arn:aws:sqs:eu-west-1:123456789012:pager"
+}

@@ -1,0 +1,8 @@
+locals {
+  robots = ["backup", "deploy"]
+}
+
+resource "aws_iam_user" "robot" {
+  count = length(local.robots)
+  name  = local.robots[count.index]
+}

@@ -1,0 +1,8 @@
+locals {
+  robots = ["deploy", "metrics"]
+}
+
+resource "aws_iam_user" "robot" {
+  count = length(local.robots)
+  name  = local.robots[count.index]
+}
