@@ -1,0 +1,109 @@
+"""Asks planlint about recorded runs, and compares its findings with what the oracle saw."""
+
+import json
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workspace import LabError
+
+from .runner import Run
+
+CLOBBER = "deposed-clobber"
+# Only these say that a file is lost or overwritten. Being named by another rule is no warning.
+LOSS_RULES = (CLOBBER, "missing-moved", "shared-object")
+MODES = ("plan alone", "with source")
+PLANS_PER_CALL = 500
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A warning or an error, and what became of the files that it names."""
+
+    rule: str
+    certainty: str
+    address: str
+    # `came true`, `race` if another order might have done harm, `apply failed` or `false alarm`.
+    outcome: str
+
+
+@dataclass
+class Verdict:
+    run: Run
+    alarms: list[Alarm]
+    # The lost files that no alarm names.
+    missed: list[str]
+    # The same for files that were overwritten, or that survived a race.
+    unwarned: list[str]
+
+    def disagreements(self) -> set[str]:
+        found = {
+            f"false {alarm.certainty} {alarm.rule}"
+            for alarm in self.alarms
+            if alarm.outcome == "false alarm" and alarm.rule in LOSS_RULES
+        }
+        kinds = {"missed": self.missed, "unwarned": self.unwarned}
+        return found | {kind for kind, files in kinds.items() if files}
+
+
+@dataclass
+class Judge:
+    planlint: Path
+    rules_off: list[str]
+
+    def verdicts(self, runs: list[Run], mode: str) -> list[Verdict]:
+        planned = [run for run in runs if run.status != "refused"]
+        found: dict[Path, list[dict[str, Any]]] = {}
+        for at in range(0, len(planned), PLANS_PER_CALL):
+            found |= self.findings(planned[at : at + PLANS_PER_CALL], mode)
+        return [compare(run, found[run.folder.resolve()]) for run in planned]
+
+    def findings(self, runs: list[Run], mode: str) -> dict[Path, list[dict[str, Any]]]:
+        """Each plan is judged by itself. Unless told not to, planlint reads the source beside it."""
+        argv = [str(self.planlint.resolve()), "check", "--format", "json"]
+        argv += ["--no-source"] if mode == MODES[0] else []
+        argv += [str(run.folder.resolve() / "plan.json") for run in runs]
+        with tempfile.TemporaryDirectory() as folder:
+            off = "".join(f'{rule} = "off"\n' for rule in self.rules_off)
+            Path(folder, "planlint.toml").write_text(f"[rules]\n{off}")
+            done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, check=False)
+            if done.returncode not in (0, 1):
+                raise LabError(f"planlint failed:\n{done.stderr[-3000:]}")
+            plans = json.loads(done.stdout)["plans"]
+            found = {Path(folder, one["path"]).resolve().parent: one["findings"] for one in plans}
+        located = any(finding["location"] for findings in found.values() for finding in findings)
+        if any(found.values()) and len(runs) > 10 and located != (mode == MODES[1]):
+            raise LabError(f"planlint did not judge the plans {mode}")
+        return found
+
+
+def compare(run: Run, findings: list[dict[str, Any]]) -> Verdict:
+    alarms = []
+    warned: set[str] = set()
+    for finding in findings:
+        if finding["severity"] == "note":
+            continue
+        named = {finding["address"], *finding["related"]}
+        if finding["rule"] in LOSS_RULES:
+            warned |= named
+        outcome = outcome_of(run, finding["rule"], finding["address"], named)
+        alarms.append(Alarm(finding["rule"], finding["certainty"], finding["address"], outcome))
+    silent = [file for file in run.files if warned.isdisjoint(file.owners + file.deleters)]
+    missed = [file.path for file in silent if file.lost]
+    unwarned = [file.path for file in silent if file.contested and not file.lost]
+    return Verdict(run, alarms, missed, unwarned)
+
+
+def outcome_of(run: Run, rule: str, address: str, named: set[str]) -> str:
+    """A finding of a loss rule is about the file of its own address, not those of `related`."""
+    subjects = {address} if rule in LOSS_RULES else named
+    files = [file for file in run.files if not subjects.isdisjoint(file.owners + file.deleters)]
+    if rule == CLOBBER:
+        files = [file for file in files if address in file.deleters]
+    if any(file.lost or file.overwritten and rule != CLOBBER for file in files):
+        return "came true"
+    if any(file.contested for file in files):
+        return "race"
+    return "apply failed" if run.status == "failed" else "false alarm"

@@ -1,0 +1,82 @@
+"""Says what an apply did to the files, from the disk, the engine's state and its log.
+
+It never sees a plan. Two paths are one file if the operating system resolves them alike.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Owner:
+    address: str
+    path: Path
+    content: str
+    # False for a deposed or tainted object, which nobody expects to keep.
+    live: bool
+
+
+@dataclass
+class Observation:
+    """What became of one file that a resource manages after the apply."""
+
+    path: str
+    owners: list[str]
+    # The addresses that managed it before, and for which the apply ran a delete.
+    deleters: list[str]
+    lost: bool
+    # It is there, but without the content that one of its owners wrote.
+    overwritten: bool
+    # Steps at different addresses touched it, so another order might have ended otherwise.
+    contested: bool
+
+
+def owners(folder: Path) -> list[Owner]:
+    """Returns every file object in the folder's state."""
+    state = json.loads((folder / "terraform.tfstate").read_text())
+    found = []
+    for resource in state["resources"]:
+        if resource["mode"] != "managed" or not resource["type"].startswith("local_"):
+            continue
+        block = ".".join(filter(None, (resource.get(at) for at in ("module", "type", "name"))))
+        for instance in resource["instances"]:
+            key = f"[{json.dumps(instance['index_key'])}]" if "index_key" in instance else ""
+            values = instance["attributes"]
+            live = "deposed" not in instance and instance.get("status") != "tainted"
+            path = (folder / values["filename"]).resolve()
+            found.append(Owner(block + key, path, values["content"], live))
+    return found
+
+
+def observe(folder: Path, earlier: list[Owner], log: str) -> Iterator[Observation]:
+    """Looks at the disk after an apply. `log` is what `apply -json` printed."""
+    steps: dict[str, set[str]] = defaultdict(set)
+    renamed = {}
+    for event in map(json.loads, log.splitlines()):
+        if event["type"] == "apply_complete":
+            steps[event["hook"]["action"]].add(event["hook"]["resource"]["addr"])
+        elif old := event.get("change", {}).get("previous_resource"):
+            renamed[old["addr"]] = event["change"]["resource"]["addr"]
+    former: dict[Path, set[str]] = defaultdict(set)
+    for owner in earlier:
+        former[owner.path].add(renamed.get(owner.address, owner.address))
+    current: dict[Path, list[Owner]] = defaultdict(list)
+    for owner in owners(folder):
+        if owner.live:
+            current[owner.path].append(owner)
+    for path, sharing in current.items():
+        addresses = {owner.address for owner in sharing}
+        deleters = former[path] & steps["delete"]
+        writers = addresses & steps["create"]
+        text = path.read_text() if path.exists() else None
+        yield Observation(
+            path=path.name,
+            owners=sorted(addresses),
+            deleters=sorted(deleters),
+            lost=text is None,
+            overwritten=text is not None and any(owner.content != text for owner in sharing),
+            contested=bool(deleters | writers) and len(deleters | addresses) > 1,
+        )
