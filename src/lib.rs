@@ -11,6 +11,7 @@ mod deliver;
 mod facts;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod fix;
 mod gate;
 mod input;
 mod locate;

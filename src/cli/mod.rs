@@ -3,6 +3,7 @@
 mod apply;
 mod catalog;
 mod check;
+mod fix;
 mod inputs;
 mod outputs;
 mod rules;
@@ -33,6 +34,8 @@ enum Command {
     Why(why::Args),
     /// Check a saved plan, and apply it only if it passes
     Apply(apply::Args),
+    /// Print the blocks and commands that make a plan's change safely
+    Fix(fix::Args),
     /// List the rules
     Rules(rules::List),
     /// Say what a rule finds, and what to do about it
@@ -53,6 +56,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Command::Check(args) => check::run(&args),
             Command::Why(args) => why::run(&args),
             Command::Apply(args) => apply::run(&args),
+            Command::Fix(args) => fix::run(&args),
             Command::Rules(args) => rules::list(&args),
             Command::Explain(args) => rules::explain(&args),
             Command::Catalog(args) => catalog::run(&args),

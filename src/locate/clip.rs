@@ -140,6 +140,9 @@ impl Clipper<'_> {
                 excerpt.text.extend((number > first).then_some('\n'));
                 self.line(&mut excerpt, number, marks);
             }
+            if let Some((_, said)) = excerpt.labels.first_mut().filter(|_| first > header) {
+                said.push_str(&format!(" (in {})", clean(&self.block.key)));
+            }
             Some(excerpt)
         };
         marks.chunk_by(near).filter_map(excerpt).collect()

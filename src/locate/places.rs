@@ -51,13 +51,22 @@ impl<'f, 'a> Places<'f, 'a> {
         Some(clean(&self.facts.mask.scrub(&said)))
     }
 
+    /// Remembers why the source of these resources, or of a module call that leads to them, cannot be used.
+    fn note_problem(&self, ids: impl Iterator<Item = Id>) {
+        let addresses = ids.filter_map(|id| self.facts[id].parsed_address());
+        let mut paths = addresses.flat_map(|at| (0..=at.modules.len()).map(move |depth| at.module_path_to(depth)));
+        if let Some(problem) = paths.find_map(|path| self.source.problem(&path)) {
+            let _ = self.problem.set(problem);
+        }
+    }
+
     fn call(&self, address: &Address<'_>, depth: usize) -> Option<&'a Declared> {
         let key = format!("module.{}", address.modules.get(depth)?.name);
-        self.source.block(&address.module_path_to(depth), &key).ok()?
+        self.source.block(&address.module_path_to(depth), &key)
     }
 
     fn block(&self, address: &Address<'_>) -> Option<&'a Declared> {
-        self.source.block(&address.module_path(), address.block).ok()?
+        self.source.block(&address.module_path(), address.block)
     }
 
     /// How many of the modules around a resource, from the root on, are the user's own code.
@@ -183,11 +192,7 @@ impl<'f, 'a> Places<'f, 'a> {
             finding.location = Some(Location { file: clean(&self.source.file_of(position)), line: position.line });
         }
         let Some(address) = resource.parsed_address() else { return };
-        if let Err(problem) = self.source.block(&address.module_path(), address.block)
-            && !matches!(problem, Problem::Absent)
-        {
-            let _ = self.problem.set(problem);
-        }
+        self.note_problem(found.labels.iter().map(|label| label.resource).chain([id]).rev().take(MOST_MARKS));
         let marks = |own: bool| {
             let labels = found.labels.iter().filter(move |label| (label.resource == id) == own);
             labels.filter_map(|label| self.mark(label, found.subject)).take(MOST_MARKS)

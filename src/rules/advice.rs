@@ -1,8 +1,9 @@
 //! The safe way to make a change, in each engine's own terms. Only this file tells engines apart.
 
 use super::explain::{list, name, names, noun};
+use crate::catalog::Role;
 use crate::facts::{Deferral, Facts, FlagOrigin, Id};
-use crate::plan::{Action, Reason, Tool};
+use crate::plan::{Action, Order, Reason, Tool};
 
 /// The text for Terraform and OpenTofu, for Pulumi, or for CloudFormation.
 fn pick<T>(facts: &Facts<'_>, hcl: T, pulumi: T, cloudformation: T) -> T {
@@ -132,8 +133,23 @@ pub fn stop_deferral(facts: &Facts<'_>, deferral: Deferral) -> String {
         .map_or_else(|| cure.to_owned(), |culprit| format!("{cure} Or, this once, {}", stage(facts, culprit)))
 }
 
+/// Whether a replaced resource's old and new object can stand side by side, and should. A targeted apply would
+/// delete the old one while everything still uses it.
+pub fn can_overlap(facts: &Facts<'_>, id: Id) -> bool {
+    let is_held = facts.entry(id).is_some_and(|entry| !entry.held_by.is_empty()) && facts.naming_paths(id).is_empty();
+    let coexists = facts[id].action == Action::Replace(Order::CreateFirst) || facts[id].is_replaced() && is_held;
+    let is_real = !matches!(facts.role(id), None | Some(Role::Helper));
+    pick(facts, true, false, false) && coexists && is_real && facts.keeps_name(id).is_none()
+}
+
 /// For a cascade whose values may well come back the same.
 pub fn stage_root(facts: &Facts<'_>, root: Id) -> String {
+    if can_overlap(facts, root) {
+        return format!(
+            "To keep them, create the new {} beside the old one, plan again when its values are known, and delete the old one last. `planlint fix` prints the steps; `-target` alone deletes the old one while it is in use.",
+            noun(facts, root)
+        );
+    }
     format!("To keep them, {} For a lasting cure, give them values that are known when planning.", stage(facts, root))
 }
 
@@ -142,7 +158,7 @@ pub fn record_move(facts: &Facts<'_>, from: Id, to: Id) -> String {
     let movable = old.type_name == new.type_name
         || facts.entry(to).is_some_and(|entry| entry.moves_from.contains(&old.type_name));
     let hcl = if old.action != Action::Delete || new.action != Action::Create {
-        "Key the instances by name with `for_each`, and move each old index to its key; `moved` blocks between live indexes are refused. `planlint fix` prints the steps.".to_owned()
+        "Give each object its new address with `state mv`, since `moved` blocks between live indexes are refused. `planlint fix` prints the steps. For a lasting cure, key the instances by name with `for_each`.".to_owned()
     } else if movable {
         format!("Add a `moved` block from `{}` to `{}`. `planlint fix` prints it.", old.address, new.address)
     } else if facts.entry(to).is_some_and(|entry| entry.importable == Some(false)) {
@@ -169,8 +185,8 @@ pub fn record_move(facts: &Facts<'_>, from: Id, to: Id) -> String {
 
 pub fn clear_leftover(facts: &Facts<'_>, live: Id) -> String {
     let hcl = format!(
-        "Plan with {}, or plan and apply again straight after this apply, to bring it back. `planlint fix` prints the steps.",
-        flags(facts, "-replace=", &[live])
+        "Forget the leftover with `state rm` and let {} take the object back, or apply again straight after this apply to bring it back. `planlint fix` prints the steps.",
+        name(facts, live)
     );
     let pulumi = "Remove the pending delete from the state (`pulumi stack export`, then `import`), or run `pulumi refresh` and `pulumi up` straight afterwards.";
     pick(facts, hcl, pulumi.to_owned(), "Finish or roll back the earlier update first.".to_owned())

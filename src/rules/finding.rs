@@ -59,6 +59,8 @@ pub enum Remedy {
     Leftover { live: Id },
     /// The victims would keep their values if `first` were applied by itself beforehand.
     Stage { first: Vec<Id>, victims: Vec<Id> },
+    /// The same for a replaced subject that is in use: its old object must stay until its users have the new one.
+    Overlap { victims: Vec<Id> },
     /// These unchanged resources die with the subject and must be replaced with it.
     ReplaceToo(Vec<Id>),
     /// The subject must leave the state without being deleted, because another resource keeps the object.

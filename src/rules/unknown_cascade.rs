@@ -94,7 +94,10 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     let mut addresses: Vec<_> = victims.iter().map(|id| &facts[*id].address).collect();
     addresses.sort_unstable();
     finding = addresses.into_iter().fold(finding, Finding::hazard);
-    finding.remedy = first.map(|first| Remedy::Stage { first: vec![first], victims });
+    finding.remedy = first.map(|first| match first == root && advice::can_overlap(facts, root) {
+        true => Remedy::Overlap { victims },
+        false => Remedy::Stage { first: vec![first], victims },
+    });
     finding.tree = tree(facts, cascade);
     let guessed = cascade.steps.iter().any(|(_, edge)| edge.guessed);
     finding.why([outlook.to_owned()]).certainty(if guessed { Certainty::Likely } else { Certainty::Certain })

@@ -8,6 +8,8 @@ use std::{env, fs};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
+pub const CACHE: &str = ".terragrunt-cache";
+
 /// Where to look for the root module.
 #[derive(Debug, Clone, Default)]
 pub enum Search {
@@ -49,7 +51,7 @@ impl Search {
 /// if the folder itself is passed over.
 pub fn with_caches(dir: &Path) -> impl Iterator<Item = PathBuf> {
     let copies = move || {
-        let walk = WalkDir::new(dir.join(".terragrunt-cache")).max_depth(8).sort_by_file_name().into_iter();
+        let walk = WalkDir::new(dir.join(CACHE)).max_depth(8).sort_by_file_name().into_iter();
         let folders = walk.filter_entry(|entry| {
             entry.file_type().is_dir() && !matches!(entry.file_name().to_str(), Some(".terraform" | ".git"))
         });

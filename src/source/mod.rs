@@ -90,9 +90,14 @@ impl<'a> Source<'a> {
         self.fresh(module_path).ok().map(|found| &found.folder.wiring)
     }
 
-    /// A block by its key in `Module::blocks`, or `None` if the module is sound and has no such block.
-    pub fn block(&self, module_path: &str, key: &str) -> Result<Option<&Declared>, &Problem> {
-        Ok(self.fresh(module_path)?.folder.blocks.get(key))
+    /// A block by its key in `Module::blocks`.
+    pub fn block(&self, module_path: &str, key: &str) -> Option<&Declared> {
+        self.fresh(module_path).ok()?.folder.blocks.get(key)
+    }
+
+    /// What is wrong with a module's source, if the user should hear of it.
+    pub fn problem(&self, module_path: &str) -> Option<&Problem> {
+        self.fresh(module_path).err().filter(|problem| !matches!(problem, Problem::Absent))
     }
 
     /// Whether the module is someone else's code, fetched by `init`.
@@ -101,6 +106,13 @@ impl<'a> Source<'a> {
             Ok(found) => found.downloaded,
             Err(problem) => matches!(problem, Problem::NotInstalled(_)),
         }
+    }
+
+    /// The root module's folder: the one that matches the plan, or else the one that the user named. For a
+    /// copy in a Terragrunt cache it is the unit's folder, from which files are copied in.
+    pub fn home(&self) -> Option<PathBuf> {
+        let dir = self.fresh("").ok().map(|root| &root.dir).or(self.candidates.last().filter(|_| self.expected))?;
+        Some(discover::tidy(&dir.iter().take_while(|part| *part != discover::CACHE).collect::<PathBuf>()))
     }
 
     /// The file of a position that the plan records, as seen from the working directory.
@@ -152,6 +164,9 @@ impl<'a> Source<'a> {
         let (parent, name) = module_path.rsplit_once('.').unwrap_or(("", module_path));
         let parent = self.found(parent).map_err(Problem::clone)?;
         let call = parent.folder.blocks.get(&format!("module.{name}"));
+        if let (None, Some(problem)) = (call, &parent.stale) {
+            return Err(problem.clone());
+        }
         let written = call.and_then(|call| call.argument("source")?.1.constant.as_deref());
         let (dir, downloaded) = match written.filter(|source| discover::is_local(source)) {
             Some(source) => (discover::tidy(&parent.dir.join(source)), false),

@@ -6,6 +6,7 @@ pub mod lab;
 #[cfg(unix)]
 pub mod terminal;
 pub mod sketch;
+pub mod moto;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,65 @@
+//! `planlint fix`.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::inputs::Reading;
+use super::settings::Settings;
+use super::{Status, print, warn};
+use crate::fix;
+use crate::outcome::{Failure, clean};
+use crate::plan::Tool;
+use crate::source::Source;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plan file, a saved plan, or - for standard input
+    #[arg(value_name = "PLAN")]
+    plan: PathBuf,
+    /// Also save the fix as a new file in the root module
+    #[arg(long)]
+    write: bool,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// Saves the fix under the first free name, unless an earlier run has saved it already. The engine would
+/// refuse the same blocks twice.
+fn save(dir: &Path, text: &str) -> io::Result<PathBuf> {
+    let mut path = dir.join("planlint-fix.tf");
+    let mut number = 1;
+    loop {
+        match File::create_new(&path) {
+            Ok(mut file) => return file.write_all(text.as_bytes()).map(|()| path),
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+            Err(_) if fs::read(&path).is_ok_and(|saved| saved == text.as_bytes()) => return Ok(path),
+            Err(_) => number += 1,
+        }
+        path = dir.join(format!("planlint-fix-{number}.tf"));
+    }
+}
+
+pub fn run(args: &Args) -> Status {
+    let checker = args.settings.checker()?;
+    let (plan, origin) = args.reading.one(&args.plan)?;
+    if args.write && !matches!(plan.tool, Tool::Terraform | Tool::OpenTofu) {
+        return Err(format!("--write adds a .tf file, which {} does not read", plan.tool.name()).into());
+    }
+    let examined = checker.examine(&plan, &origin, |facts, findings| {
+        let text = fix::render(facts, &findings)?;
+        Some((text, facts.source.filter(|_| args.write).and_then(Source::home).unwrap_or_else(|| ".".into())))
+    });
+    let Some((text, dir)) = examined.map_err(|Failure { path, message }| format!("{path}: {message}"))? else {
+        print("# Nothing to fix.\n")?;
+        return Ok(0);
+    };
+    print(&text)?;
+    if args.write {
+        let path = save(&dir, &text).map_err(|error| clean(&format!("cannot write to {}: {error}", dir.display())))?;
+        warn(&clean(&format!("The fix is in {}. Its commands are still to be run.", path.display())));
+    }
+    Ok(0)
+}

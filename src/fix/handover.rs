@@ -1,0 +1,91 @@
+//! Takes an object out of the state without deleting it, and gives it to a resource of another type.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::Pair;
+use super::script::{Script, list};
+use super::state::{State, stored};
+use crate::catalog::SecondCreate;
+use crate::facts::{Facts, Id};
+use crate::plan::{Action, Path, Value};
+
+/// How a resource comes to manage an object that exists already.
+pub enum Adoption {
+    Import(String),
+    /// Its create writes over the object.
+    Overwrite,
+}
+
+/// The id under which `to` imports the object that `from` has. `None` if a part is missing or secret.
+fn import_id(facts: &Facts<'_>, from: Id, to: Id) -> Option<String> {
+    let value = |name: &str| {
+        let path: Path = name.parse().ok()?;
+        let sides = [(from, facts[from].before.at(&path)), (to, facts[to].after.at(&path))];
+        let (id, value) = sides.into_iter().find(|(_, value)| !matches!(value, Value::Null))?;
+        value.text().filter(|text| !text.is_empty() && !facts.mask.hides_attribute(&facts[id], &path))
+    };
+    let mut rest = facts.entry(to)?.import_id.as_deref().unwrap_or("{id}");
+    let mut id = String::new();
+    while let Some((before, inside)) = rest.split_once('{') {
+        let (name, after) = inside.split_once('}')?;
+        id.extend([before, &value(name)?]);
+        rest = after;
+    }
+    Some(id + rest).filter(|id| !facts.mask.hides_text(id))
+}
+
+pub fn adoption(facts: &Facts<'_>, from: Id, to: Id) -> Option<Adoption> {
+    let importable = facts.entry(to)?.importable != Some(false);
+    let overwrites = matches!(facts.second_create(to), Some((SecondCreate::Overwrites, _)));
+    let import = importable.then(|| import_id(facts, from, to)).flatten();
+    import.map(Adoption::Import).or(overwrites.then_some(Adoption::Overwrite))
+}
+
+/// A `removed` block takes no key and needs the block to be gone, so single instances leave by command.
+pub fn forget(script: &mut Script<'_, '_>, state: &State<'_, '_>, ids: &[Id]) {
+    let facts = script.facts;
+    let block = |id: Id| facts[id].parsed_address().map(|address| address.without_keys()).unwrap_or_default();
+    let mut blocks: BTreeMap<_, Vec<Id>> = BTreeMap::new();
+    ids.iter().for_each(|id| blocks.entry(block(*id)).or_default().push(*id));
+    let chosen: FxHashSet<_> = ids.iter().collect();
+    let others = facts.ids().filter(|id| facts[*id].is_managed() && !chosen.contains(id));
+    let shared: FxHashSet<_> = others.map(block).collect();
+    let (whole, single): (Vec<_>, Vec<_>) = blocks
+        .iter()
+        .partition(|(block, ids)| !shared.contains(*block) && ids.iter().all(|id| state.has_no_block(*id)));
+    single.iter().flat_map(|(_, ids)| *ids).for_each(|id| script.state_rm(stored(&facts[*id])));
+    if !whole.is_empty() {
+        script.say("Add this to the root module.");
+        whole.iter().for_each(|(block, _)| script.removed(block));
+    }
+}
+
+/// Whether `write` has a route for this change of type.
+pub fn is_possible(facts: &Facts<'_>, Pair { from, to }: Pair) -> bool {
+    facts[to].action == Action::Create && adoption(facts, from, to).is_some()
+}
+
+pub fn write(script: &mut Script<'_, '_>, state: &State<'_, '_>, pairs: &[Pair]) {
+    if pairs.is_empty() {
+        return;
+    }
+    let facts = script.facts;
+    let old: Vec<_> = pairs.iter().map(|pair| pair.from).collect();
+    script.step(&format!(
+        "The provider cannot move {} to the new type. Forget the old address without deleting the object.",
+        list(old.iter().map(|id| &facts[*id].address))
+    ));
+    forget(script, state, &old);
+    let mut overwriting = Vec::new();
+    for Pair { from, to } in pairs {
+        match adoption(facts, *from, *to) {
+            Some(Adoption::Import(id)) => script.import(&facts[*to].address, &id),
+            _ => overwriting.push(&facts[*to].address),
+        }
+    }
+    if !overwriting.is_empty() {
+        script.say(&format!("There is no import for {}: the create writes over the object.", list(overwriting)));
+    }
+}

@@ -1,0 +1,159 @@
+//! The text of a fix: HCL blocks, and every other step as a comment.
+
+use std::borrow::Cow;
+
+use hcl_edit::expr::Expression;
+
+use crate::facts::Facts;
+use crate::outcome::clean;
+use crate::plan::{Segment, Tool};
+use crate::source::quote;
+
+const WIDTH: usize = 100;
+/// A sentence names no more resources than this.
+const MOST_NAMED: usize = 3;
+
+pub struct Script<'f, 'a> {
+    pub facts: &'f Facts<'a>,
+    text: String,
+    steps: usize,
+}
+
+/// An address as HCL reads it today, or `None` if it cannot be written. Old engines left `${` in a key bare.
+pub fn spell(address: &str) -> Option<String> {
+    let (segments, "") = Segment::scan(address) else { return None };
+    let spelt = |segment: &Segment<'_>| {
+        hcl_edit::Ident::try_new(segment.name).ok()?;
+        let Some(key) = segment.key.strip_prefix('[').and_then(|key| key.strip_suffix(']')) else {
+            return Some(segment.name.to_owned());
+        };
+        let key = match key.parse() {
+            Ok(Expression::String(_) | Expression::Number(_)) => key.to_owned(),
+            _ => quote(&serde_json::from_str::<String>(key).ok()?),
+        };
+        Some(format!("{}[{key}]", segment.name))
+    };
+    let text = segments.iter().map(spelt).collect::<Option<Vec<_>>>()?.join(".");
+    (clean(&text) == text).then_some(text)
+}
+
+/// For an address that `spell` has accepted, or a part of one.
+fn spelt(address: &str) -> String {
+    spell(address).unwrap_or_else(|| clean(address))
+}
+
+fn shell(address: &str) -> String {
+    shlex::try_quote(&spelt(address)).map(Cow::into_owned).unwrap_or_default()
+}
+
+/// A flag for each address, as in ` -target=a -target=b`.
+pub fn flags(flag: &str, addresses: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    addresses.into_iter().map(|address| format!(" -{flag}={}", shell(address.as_ref()))).collect()
+}
+
+/// Names for a sentence: "`a`, `b` and 3 more".
+pub fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut names = names.into_iter();
+    let mut named: Vec<_> = names.by_ref().take(MOST_NAMED).map(|name| format!("`{}`", name.as_ref())).collect();
+    let last = match names.count() {
+        0 => named.pop().unwrap_or_default(),
+        more => format!("{more} more"),
+    };
+    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
+}
+
+impl<'f, 'a> Script<'f, 'a> {
+    pub fn new(facts: &'f Facts<'a>) -> Self {
+        Self { facts, text: String::new(), steps: 0 }
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    fn comment(&mut self, text: &str) {
+        let options = textwrap::Options::new(WIDTH)
+            .initial_indent("# ")
+            .subsequent_indent("# ")
+            .break_words(false)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        self.text.extend([&textwrap::fill(&clean(&self.facts.mask.scrub(text)), options), "\n"]);
+    }
+
+    /// Starts a section.
+    pub fn heading(&mut self, text: &str) {
+        self.text.extend((!self.text.is_empty()).then_some('\n'));
+        self.comment(text);
+    }
+
+    /// Starts the next numbered section.
+    pub fn step(&mut self, text: &str) {
+        self.steps += 1;
+        self.heading(&format!("Step {}. {text}", self.steps));
+    }
+
+    /// Adds a paragraph to the section.
+    pub fn say(&mut self, text: &str) {
+        self.text.push_str(if self.text.ends_with("\n}\n") { "\n" } else { "#\n" });
+        self.comment(text);
+    }
+
+    fn engine(&self) -> &'static str {
+        if self.facts.plan.tool == Tool::OpenTofu { "tofu" } else { "terraform" }
+    }
+
+    /// A command stays on one line, however long, so that it can be copied.
+    fn run(&mut self, arguments: &str) {
+        if !self.text.lines().next_back().is_some_and(|line| line.starts_with("#   ")) {
+            self.text.push_str(if self.text.ends_with("\n}\n") { "\n" } else { "#\n" });
+        }
+        self.text.push_str(&format!("#   {} {arguments}\n", self.engine()));
+    }
+
+    /// Plans with these flags, and applies that plan only if it passes the check.
+    pub fn apply(&mut self, flags: &str) {
+        self.run(&format!("plan -out=tfplan{flags}"));
+        self.run(&format!("show -json tfplan | planlint check - && {} apply tfplan", self.engine()));
+    }
+
+    /// For the one step that the check would block.
+    pub fn apply_unchecked(&mut self, flags: &str) {
+        self.run(&format!("apply{flags}"));
+    }
+
+    pub fn state_mv(&mut self, from: &str, to: &str) {
+        self.run(&format!("state mv {} {}", shell(from), shell(to)));
+    }
+
+    pub fn state_rm(&mut self, address: &str) {
+        self.run(&format!("state rm {}", shell(address)));
+    }
+
+    pub fn moved(&mut self, from: &str, to: &str) {
+        self.text.push_str(&format!("\nmoved {{\n  from = {}\n  to   = {}\n}}\n", spelt(from), spelt(to)));
+    }
+
+    pub fn removed(&mut self, from: &str) {
+        let keep = "  lifecycle {\n    destroy = false\n  }";
+        self.text.push_str(&format!("\nremoved {{\n  from = {}\n\n{keep}\n}}\n", spelt(from)));
+    }
+
+    pub fn import(&mut self, to: &str, id: &str) {
+        self.text.push_str(&format!("\nimport {{\n  to = {}\n  id = {}\n}}\n", spelt(to), quote(id)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_spelt_for_hcl() {
+        assert_eq!(spell(r#"module.m[0].a.b["x\"$${y}"]"#).unwrap(), r#"module.m[0].a.b["x\"$${y}"]"#);
+        assert_eq!(spell(r#"a.b["${y}"]"#).unwrap(), r#"a.b["$${y}"]"#);
+        for address in ["a.b[*]", "a.b\n}", "a.b[\"\u{202e}\"]", "urn:pulumi:a"] {
+            assert_eq!(spell(address), None, "{address}");
+        }
+    }
+}
