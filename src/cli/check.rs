@@ -2,7 +2,7 @@
 
 use super::Status;
 use super::inputs::Inputs;
-use super::outputs::Outputs;
+use super::outputs::{Outputs, unchecked};
 use super::settings::Settings;
 
 #[derive(clap::Args)]
@@ -16,6 +16,6 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Status {
-    let outcome = args.inputs.check(&args.settings.checker()?);
-    args.outputs.write(&outcome)
+    let outcome = args.settings.checker().map_or_else(|error| unchecked(&error), |checker| args.inputs.check(&checker));
+    args.outputs.write(outcome, args.inputs.paths())
 }

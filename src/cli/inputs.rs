@@ -59,6 +59,10 @@ fn stack_names(list: &str) -> Result<String, &'static str> {
 }
 
 impl Inputs {
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.plans
+    }
+
     pub fn check(&self, checker: &Checker) -> Outcome {
         self.try_check(checker).unwrap_or_else(|failure| Outcome { failures: vec![failure], ..Outcome::default() })
     }

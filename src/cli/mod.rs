@@ -4,6 +4,8 @@ mod apply;
 mod catalog;
 mod check;
 mod fix;
+mod completions;
+mod destination;
 mod inputs;
 mod outputs;
 mod rules;
@@ -42,6 +44,10 @@ enum Command {
     Explain(rules::Explain),
     /// Show what planlint knows about resource types
     Catalog(catalog::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Completions),
+    /// Print the man page, or write one for each command
+    Man(completions::Man),
 }
 
 /// Each stage has its own error type. All end the same way: a message on stderr and exit 2.
@@ -60,6 +66,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Command::Rules(args) => rules::list(&args),
             Command::Explain(args) => rules::explain(&args),
             Command::Catalog(args) => catalog::run(&args),
+            Command::Completions(args) => completions::script(&args),
+            Command::Man(args) => completions::man(&args),
         },
         Err(usage) => {
             let _ = usage.print();
@@ -85,5 +93,5 @@ fn print(text: &str) -> Result<(), Error> {
 
 /// Writes a line to stderr. Unlike `eprintln!`, it does not panic if that is closed.
 fn warn(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
+    let _ = writeln!(io::stderr(), "{}", crate::report::inert::lines(line));
 }

@@ -2,19 +2,43 @@
 
 use std::env;
 use std::io::{IsTerminal, stdout};
+use std::path::{Path, PathBuf};
 
-use super::{Status, print, warn};
-use crate::outcome::Outcome;
-use crate::report::{self, Format, Style};
+use clap::ValueEnum;
+
+use super::destination::{Destination, from_repository_root};
+use super::{Error, Status, print, warn};
+use crate::input::Origin;
+use crate::outcome::{Failure, Outcome, clean};
+use crate::report::{self, Format, Style, markdown, words};
+
+/// GitHub drops a step summary of more than 1 MiB whole. The rest is left for what else the step writes.
+const SUMMARY_LIMIT: usize = 900_000;
 
 #[derive(clap::Args)]
 pub struct Outputs {
     /// The format of the report on standard output
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// Also write a report to a file, as in sarif=planlint.sarif; may be repeated
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = output)]
+    output: Vec<(Format, PathBuf)>,
     /// List everything instead of folding long lists
     #[arg(long, short)]
     verbose: bool,
+}
+
+fn output(text: &str) -> Result<(Format, PathBuf), String> {
+    let (name, file) = text.split_once('=').ok_or("write it as FORMAT=FILE, such as sarif=planlint.sarif")?;
+    let format = Format::from_str(name, false).map_err(|_| {
+        let known = Format::value_variants().iter().filter_map(Format::to_possible_value);
+        format!("the formats are {}", known.map(|own| own.get_name().to_owned()).collect::<Vec<_>>().join(", "))
+    })?;
+    match file {
+        "" => Err("the file's name is empty".into()),
+        "-" => Err("use --format for standard output".into()),
+        _ => Ok((format, file.into())),
+    }
 }
 
 /// What standard output can show.
@@ -28,13 +52,64 @@ pub fn stdout_style(verbose: bool) -> Style {
     Style { color: !set("NO_COLOR") && (forced || capable), width: width.clamp(40, 140), verbose }
 }
 
-impl Outputs {
-    /// Writes the reports and returns the exit status.
-    pub fn write(&self, outcome: &Outcome) -> Status {
-        for failure in &outcome.failures {
-            warn(&format!("error: {}: {}", failure.path, failure.message));
+/// The outcome of a run that could not start, so that every report says so. The error goes to stderr as it is.
+pub fn unchecked(error: &Error) -> Outcome {
+    warn(&format!("error: {error}"));
+    let message = clean(&error.to_string().split_whitespace().collect::<Vec<_>>().join(" "));
+    Outcome { failures: vec![Failure { path: String::new(), message }], ..Outcome::default() }
+}
+
+fn render(outcome: &Outcome, format: Format, style: Style) -> String {
+    match format {
+        Format::Github | Format::Sarif | Format::Gitlab => {
+            report::render(&from_repository_root(outcome), format, style)
         }
-        print(&report::render(outcome, self.format, stdout_style(self.verbose)))?;
-        Ok(outcome.verdict().exit_code())
+        _ => report::render(outcome, format, style),
+    }
+}
+
+fn unwritten(path: &Path, error: &dyn std::error::Error) -> Failure {
+    Origin::of(path).failure(format!("cannot write the report: {error}"))
+}
+
+impl Outputs {
+    /// Opens every file before any is written, so that all reports know of one that cannot be.
+    /// The step summary has no format.
+    fn open(&self, outcome: &Outcome, inputs: &[PathBuf]) -> (Vec<(Option<Format>, Destination)>, Vec<Failure>) {
+        let mut taken: Vec<_> = outcome.failures.iter().map(|failure| PathBuf::from(&failure.path)).collect();
+        taken.extend_from_slice(inputs);
+        let (mut files, mut failures) = (Vec::new(), Vec::new());
+        let summary =
+            env::var_os("GITHUB_STEP_SUMMARY").filter(|path| self.format == Format::Github && !path.is_empty());
+        let named = self.output.iter().map(|(format, path)| (Some(*format), path.clone()));
+        for (format, path) in named.chain(summary.map(|path| (None, path.into()))) {
+            match if format.is_some() { Destination::replace(&path, &taken) } else { Destination::append(&path) } {
+                Ok(file) => files.push((format, file)),
+                Err(error) => failures.push(unwritten(&path, &error)),
+            }
+            taken.push(path);
+        }
+        (files, failures)
+    }
+
+    /// Writes the reports and returns the exit status. No file of `inputs` is written to.
+    pub fn write(&self, mut outcome: Outcome, inputs: &[PathBuf]) -> Status {
+        let unread = outcome.failures.len();
+        let (files, unopened) = self.open(&outcome, inputs);
+        outcome.failures.extend(unopened);
+        let style = Style { color: false, width: 100, verbose: self.verbose };
+        for (format, file) in files {
+            let summary = || markdown::render(&outcome, SUMMARY_LIMIT, None);
+            if let Err(error) = file.write(&format.map_or_else(summary, |format| render(&outcome, format, style))) {
+                outcome.failures.push(unwritten(&file.path, &error));
+            }
+        }
+        for failure in outcome.failures.iter().filter(|failure| !failure.path.is_empty()) {
+            warn(&format!("error: {}", words::failure(failure)));
+        }
+        print(&render(&outcome, self.format, stdout_style(self.verbose)))?;
+        // Atlantis loses the output of a step that exits with anything else, and the verdict is in the output.
+        let is_for_atlantis = self.format == Format::Atlantis && outcome.failures.len() == unread;
+        Ok(if is_for_atlantis { 0 } else { outcome.verdict().exit_code() })
     }
 }

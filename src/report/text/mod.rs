@@ -7,32 +7,13 @@ pub mod why;
 
 use page::{Ink, Page};
 
+use super::words::{changes, plural, tally};
 use super::{Style, fold};
-use crate::outcome::{ChangeKind, Finding, Outcome, PlanOutcome, Severity, Summary, Verdict};
+use crate::outcome::{ChangeKind, Outcome, PlanOutcome, Verdict};
 
 const MOST_STORIES: usize = 50;
 const MOST_DESTROYED: usize = 40;
 const MOST_WAIVED: usize = 20;
-
-fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
-    let counted = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-        let count = findings.clone().filter(|finding| finding.severity == severity).count();
-        (count > 0).then(|| plural(count, severity.name()))
-    });
-    let counted: Vec<_> = counted.collect();
-    if counted.is_empty() { "no findings".to_owned() } else { counted.join(", ") }
-}
-
-fn changes(Summary { create, update, delete, replace }: Summary) -> String {
-    let counts = [(create, "create"), (update, "update"), (replace, "replace"), (delete, "delete")];
-    let listed: Vec<_> =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, verb)| format!("{count} to {verb}")).collect();
-    if listed.is_empty() { "no changes".to_owned() } else { listed.join(", ") }
-}
 
 fn destroyed(page: &mut Page, plan: &PlanOutcome) {
     let mut lost: Vec<_> = plan.changes.iter().filter(|change| change.destroys).collect();

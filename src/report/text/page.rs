@@ -1,7 +1,7 @@
 //! Lays text out for a terminal or a log: wrapping, colour, and lines that no CI runner obeys.
 
 use crate::outcome::Severity;
-use crate::report::Style;
+use crate::report::{Style, inert};
 
 /// A control character, so no outcome holds it. It stands for the spaces inside code while wrapping.
 const GLUE: &str = "\u{1}";
@@ -41,12 +41,7 @@ impl Page {
 
     /// Adds lines as they are, except that CI runners must not take them for commands.
     pub fn line(&mut self, text: &str) {
-        for line in text.strip_suffix('\n').unwrap_or(text).split('\n') {
-            let (indent, line) = line.split_at(line.len() - line.trim_start().len());
-            let guard = if line.starts_with("::") { "\\" } else { "" };
-            let line = line.replace("##[", "## [").replace("##vso[", "## vso[");
-            self.text.extend([indent, guard, &line, "\n"]);
-        }
+        self.text.extend([&inert::lines(text.strip_suffix('\n').unwrap_or(text)), "\n"]);
     }
 
     /// Wraps text after a lead. Code stays on one line, so that it can be copied.

@@ -1,0 +1,132 @@
+//! The report for a pull request: the verdict, then what blocks, then the rest of the plan, folded.
+
+mod escape;
+mod plans;
+mod story;
+mod tree;
+
+use escape::{code, prose};
+use story::Told;
+
+use super::inert;
+use super::words::{self, plural};
+use crate::outcome::{Outcome, Severity, Verdict};
+
+/// GitHub takes 65,536 characters in a comment. This many bytes fit however it counts, with room for a marker.
+pub const COMMENT_LIMIT: usize = 65_000;
+/// How long lists may be, tried in turn until the report fits.
+const LIST_LENGTHS: [usize; 6] = [2000, 600, 200, 60, 12, 1];
+/// Lists shrink to this length before a finding is dropped.
+const FAIR_LENGTH: usize = 60;
+const MOST_STORIES_IN_VIEW: usize = 10;
+
+/// `title` is HTML, so it must hold no text of a plan.
+fn folded(title: &str, body: &str) -> String {
+    if body.is_empty() { String::new() } else { format!("<details><summary>{title}</summary>\n\n{body}</details>\n\n") }
+}
+
+fn list(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let rest = (items.len() > most).then(|| format!("… and {} more", items.len() - most));
+    let text: String = items.take(most).chain(rest).map(|item| format!("- {item}\n")).collect();
+    if text.is_empty() { text } else { text + "\n" }
+}
+
+fn headline(outcome: &Outcome) -> String {
+    let warns = outcome.plans.iter().flat_map(|plan| &plan.findings).any(|own| own.severity > Severity::Note);
+    let icon = match outcome.verdict() {
+        Verdict::Error => "❌",
+        Verdict::Blocked => "🛑",
+        Verdict::Passed if warns || outcome.overridden.is_some() => "⚠️",
+        Verdict::Passed => "✅",
+    };
+    let blocked = outcome.plans.iter().filter(|plan| plan.is_blocked()).count();
+    let scope = match &outcome.plans[..] {
+        [] => None,
+        [only] => (!only.stack.is_empty()).then(|| code(&only.stack)),
+        all if blocked > 0 => Some(format!("{blocked} of {} stacks blocked", all.len())),
+        all => Some(format!("{} stacks checked", all.len())),
+    };
+    let facts = scope.into_iter().chain([words::found(outcome), words::changes(plans::total(outcome))]);
+    let mut out = format!("## {icon} planlint: {}\n\n", words::verdict(outcome));
+    if !outcome.plans.is_empty() {
+        out += &(facts.collect::<Vec<_>>().join(" · ") + "\n\n");
+    }
+    out.extend(outcome.overridden.iter().map(|reason| format!("> **Override:** {}\n\n", prose(reason))));
+    out
+}
+
+fn failures(outcome: &Outcome, most: usize) -> String {
+    let lines = outcome.failures.iter().map(|failure| {
+        let path = if failure.path.is_empty() { String::new() } else { format!(" {}", code(&failure.path)) };
+        format!("**Not checked**{path}: {}", prose(&failure.message))
+    });
+    list(lines, most)
+}
+
+struct Page<'a> {
+    outcome: &'a Outcome,
+    stories: Vec<Told<'a>>,
+    /// A Markdown sentence that says where the whole report is.
+    elsewhere: &'a str,
+}
+
+impl Page<'_> {
+    /// With the `kept` worst stories, and lists of up to `most` entries.
+    fn write(&self, kept: usize, most: usize) -> String {
+        let (outcome, several) = (self.outcome, self.outcome.plans.len() > 1);
+        let (kept, dropped) = self.stories.split_at(kept);
+        let (serious, notes) = kept.split_at(kept.partition_point(|told| !told.is_note()));
+        let (in_view, further) = serious.split_at(serious.len().min(MOST_STORIES_IN_VIEW));
+        let tell = |stories: &[Told]| stories.iter().map(|told| told.tell(several, most)).collect::<String>();
+        let tally = |stories: &[Told]| words::tally(stories.iter().flat_map(Told::findings));
+
+        let mut out = headline(outcome) + &failures(outcome, most);
+        if !dropped.is_empty() {
+            let count = plural(dropped.iter().flat_map(Told::findings).count(), "finding");
+            out +=
+                &format!("> **{count} left out to fit**, the least severe: {}. {}\n\n", tally(dropped), self.elsewhere);
+        }
+        if several {
+            out += &plans::table(outcome, most);
+        }
+        out += &tell(in_view);
+        out += &folded(&format!("<b>More findings: {}</b>", tally(further)), &tell(further));
+        out += &plans::waived(outcome, most);
+        let rest = plans::notices(outcome, most)
+            + &plans::changes(outcome, true, most)
+            + &folded(&format!("ℹ️ {}", tally(notes)), &tell(notes))
+            + &plans::changes(outcome, false, most);
+        let rule = if serious.is_empty() || rest.is_empty() { "" } else { "---\n\n" };
+        inert::lines([&out, rule, &rest].concat().trim_end()) + "\n"
+    }
+
+    /// The most stories that fit beside lists of this length, if anything does.
+    fn fit(&self, most: usize, limit: usize) -> Option<usize> {
+        const SHORTEST_STORY: usize = 30;
+        let counts: Vec<_> = (0..=self.stories.len().min(limit / SHORTEST_STORY)).collect();
+        counts.partition_point(|kept| self.write(*kept, most).len() <= limit).checked_sub(1)
+    }
+}
+
+/// At most `limit` bytes. Long lists are cut first, then the least severe findings go, and the report says so.
+pub fn render(outcome: &Outcome, limit: usize, whole_report: Option<&str>) -> String {
+    let elsewhere = whole_report.map_or_else(
+        || "`--format json` has them all.".to_owned(),
+        |url| format!("The [job's log](<{}>) has them all.", url.replace(['<', '>', '\\', '\n', '\r'], "")),
+    );
+    let page = Page { outcome, stories: story::gather(outcome), elsewhere: &elsewhere };
+    let all = page.stories.len();
+    for most in LIST_LENGTHS {
+        let whole = page.write(all, most);
+        if whole.len() <= limit {
+            return whole;
+        }
+        let enough = if most > 1 { all.min(MOST_STORIES_IN_VIEW) } else { 0 };
+        if let Some(kept) =
+            (most <= FAIR_LENGTH).then(|| page.fit(most, limit)).flatten().filter(|kept| *kept >= enough)
+        {
+            return page.write(kept, most);
+        }
+    }
+    format!("## planlint: {}\n\n{}. {elsewhere}\n", words::verdict(outcome), words::found(outcome))
+}

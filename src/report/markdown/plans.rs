@@ -1,0 +1,134 @@
+//! What surrounds the findings: the table of stacks, the waived findings, and the changes.
+
+use std::cmp::Reverse;
+
+use super::escape::{block, cell, code, prose};
+use super::{folded, list};
+use crate::outcome::{Change, ChangeKind, Outcome, PlanOutcome, Severity, Summary};
+use crate::report::words::{self, plural};
+
+/// A longer table would push the findings off the screen, so its further rows are folded.
+const MOST_ROWS_IN_VIEW: usize = 12;
+
+fn is_clean(plan: &PlanOutcome) -> bool {
+    plan.findings.is_empty() && plan.waived.is_empty() && !plan.changes.iter().any(|change| change.destroys)
+}
+
+fn row(plan: &PlanOutcome, outcome: &Outcome) -> String {
+    let icon = match (plan.is_blocked(), &outcome.overridden) {
+        (true, None) => "🛑&nbsp;blocked",
+        (true, Some(_)) => "⚠️&nbsp;overridden",
+        _ if plan.findings.iter().any(|finding| finding.severity > Severity::Note) => "⚠️&nbsp;passed",
+        _ => "✅&nbsp;passed",
+    };
+    let mut rules: Vec<&str> = Vec::new();
+    for finding in &plan.findings {
+        if !rules.contains(&finding.rule.as_str()) {
+            rules.push(&finding.rule);
+        }
+    }
+    let named = rules.iter().take(2).map(|rule| prose(rule).replace('|', "\\|"));
+    let more = (rules.len() > 2).then(|| format!("{} more", rules.len() - 2));
+    let waived = (!plan.waived.is_empty()).then(|| format!("{} waived", plan.waived.len()));
+    let found = named.chain(more).chain(waived).collect::<Vec<_>>().join(", ");
+    format!("| {} | {icon} | {found} | {} |\n", cell(words::name(plan)), words::changes(plan.summary))
+}
+
+pub fn table(outcome: &Outcome, most: usize) -> String {
+    const HEAD: &str = "| Stack | Verdict | Findings | Changes |\n|---|---|---|---|\n";
+    let (clean, mut listed): (Vec<_>, Vec<_>) = outcome.plans.iter().partition(|plan| is_clean(plan));
+    listed.sort_by_key(|plan| Reverse((plan.is_blocked(), plan.findings.iter().map(|own| own.severity).max())));
+    let rows = |from: usize, to: usize| {
+        let rows: String = listed.iter().take(to).skip(from).map(|plan| row(plan, outcome)).collect();
+        if rows.is_empty() { rows } else { format!("{HEAD}{rows}\n") }
+    };
+    let in_view = if listed.len() <= MOST_ROWS_IN_VIEW + 3 { listed.len() } else { MOST_ROWS_IN_VIEW }.min(most);
+    let unlisted =
+        if listed.len() > most { format!("… and {} more\n\n", listed.len() - most) } else { String::new() };
+    let blocked = listed.iter().skip(in_view).filter(|plan| plan.is_blocked()).count();
+    let title = format!("{}, {blocked} of them blocked", plural(listed.len() - in_view, "more stack"));
+    let names: Vec<_> = clean.iter().take(most).map(|plan| code(words::name(plan))).collect();
+    let unnamed = if clean.len() > most { format!(" and {} more", clean.len() - most) } else { String::new() };
+    let names = if names.is_empty() { String::new() } else { format!("{}{unnamed}\n\n", names.join(", ")) };
+    rows(0, in_view)
+        + &folded(&title, &(rows(in_view, most) + &unlisted))
+        + &folded(&format!("✅ {} with no findings and nothing destroyed", plural(clean.len(), "stack")), &names)
+}
+
+fn place(outcome: &Outcome, plan: &PlanOutcome) -> String {
+    if outcome.plans.len() > 1 { format!(" in {}", code(words::name(plan))) } else { String::new() }
+}
+
+pub fn waived(outcome: &Outcome, most: usize) -> String {
+    let all: Vec<_> = outcome.plans.iter().flat_map(|plan| plan.waived.iter().map(move |own| (plan, own))).collect();
+    let lines = all.iter().map(|(plan, waived)| {
+        let (rule, message) = (prose(&waived.finding.rule), prose(&waived.finding.message));
+        let until = waived.expires.as_ref().map_or_else(String::new, |date| format!(", until {}", prose(date)));
+        let (reason, by) = (prose(&waived.reason), prose(&waived.waived_by));
+        format!("**{rule}**{}: {message}<br>**Reason:** {reason} ({by}{until})", place(outcome, plan))
+    });
+    match all.len() {
+        0 => String::new(),
+        1..=5 => format!("### ☑️ Waived\n\n{}", list(lines, most)),
+        count => folded(&format!("☑️ {count} waived findings"), &list(lines, most)),
+    }
+}
+
+pub fn notices(outcome: &Outcome, most: usize) -> String {
+    let mut all: Vec<_> =
+        outcome.plans.iter().flat_map(|plan| plan.notices.iter().map(move |own| (own, plan))).collect();
+    all.sort_by_key(|(notice, _)| *notice);
+    let same: Vec<_> = all.chunk_by(|one, other| one.0 == other.0).collect();
+    let lines = same.iter().map(|same| {
+        let (notice, plan) = same[0];
+        let place = if same.len() > 1 { format!(" in {} stacks", same.len()) } else { place(outcome, plan) };
+        format!("**Notice**{place}: {}", prose(notice))
+    });
+    list(lines, most)
+}
+
+fn change_line(change: &Change) -> String {
+    let verb = match change.action {
+        ChangeKind::Delete => "- delete ",
+        ChangeKind::Replace => "- replace",
+        ChangeKind::Forget => "  forget ",
+        ChangeKind::Update => "! update ",
+        ChangeKind::Create => "+ create ",
+    };
+    format!("{verb} {}{}", change.address, if change.deposed { " (deposed)" } else { "" })
+}
+
+/// The changes that destroy something, or all the others.
+pub fn changes(outcome: &Outcome, destroying: bool, most: usize) -> String {
+    const MOST_IN_VIEW: usize = 6;
+    let (mut lines, mut count) = (Vec::new(), 0);
+    for plan in &outcome.plans {
+        let mut own: Vec<_> = plan.changes.iter().filter(|change| change.destroys == destroying).collect();
+        own.sort_by_key(|change| change.action);
+        if outcome.plans.len() > 1 && !own.is_empty() && count < most {
+            lines.push(format!("@@ {} @@", words::name(plan)));
+        }
+        lines.extend(own.iter().take(most.saturating_sub(count)).map(|change| change_line(change)));
+        count += own.len();
+    }
+    lines.extend((count > most).then(|| format!("  … and {} more", count - most)));
+    let body = block("diff", &lines);
+    match (count, destroying) {
+        (0, _) => String::new(),
+        (1..=MOST_IN_VIEW, true) => format!("**Destroyed by this apply:**\n\n{body}"),
+        (_, true) => folded(&format!("<b>{count} resources are destroyed</b>"), &body),
+        (_, false) => folded(
+            &format!("{} that destroy{} nothing", plural(count, "change"), if count == 1 { "s" } else { "" }),
+            &body,
+        ),
+    }
+}
+
+pub fn total(outcome: &Outcome) -> Summary {
+    outcome.plans.iter().map(|plan| plan.summary).fold(Summary::default(), |sum, own| Summary {
+        create: sum.create + own.create,
+        update: sum.update + own.update,
+        delete: sum.delete + own.delete,
+        replace: sum.replace + own.replace,
+    })
+}
