@@ -44,7 +44,8 @@ impl Checker {
         let folder = origin.folder().map_or(origin.stack.as_str().into(), |folder| folder.to_string_lossy());
         let source = Source::new(&self.source, plan, &origin.path, &folder);
         let facts = Facts::new(plan, &self.knowledge, source.as_ref());
-        let findings = rules::run(&facts, &rules::Settings::default());
+        let findings =
+            self.gate.examine(&facts, &self.knowledge, &origin.stack).map_err(|error| origin.failure(error))?;
         let result = task(&facts, findings);
         plan.damage.get().map_or(Ok(result), |damage| Err(origin.failure(damage)))
     }
@@ -84,6 +85,7 @@ impl Checker {
                 Err(failure) => outcome.failures.push(failure),
             }
         }
+        self.gate.conclude(&mut outcome);
         outcome
     }
 

@@ -2,21 +2,22 @@
 //!
 //! The command line is the supported interface. Data flows one way through the modules, as
 //! `docs/architecture.md` describes.
-#![allow(dead_code, unused_imports)]
 
 mod catalog;
 mod check;
 mod cli;
+mod config;
 mod deliver;
 mod facts;
+mod fix;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod fix;
 mod gate;
 mod input;
 mod locate;
 mod outcome;
 mod plan;
+mod policy;
 mod read;
 mod report;
 mod rules;

@@ -7,7 +7,7 @@ mod part;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-pub use entry::{Effect, Entry, Evidence, Guard, Link, Lossy, LossyChange, Role, SecondCreate};
+pub use entry::{Effect, Entry, Evidence, Link, Lossy, LossyChange, Role, SecondCreate};
 pub use file::{FileError, to_json};
 pub use part::{Condition, Part, Spelling, Wanted};
 

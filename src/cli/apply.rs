@@ -48,13 +48,14 @@ pub fn run(args: &Args) -> Status {
     let (guard, json) = match prepared {
         Ok(prepared) => prepared,
         Err(error) => {
-            args.outputs.write(&outcome(Err(origin.failure(&error))))?;
+            args.outputs.write(&mut outcome(Err(origin.failure(&error))), args.plan.as_slice())?;
             warn("Nothing was applied.");
             return Ok(error.exit_code());
         }
     };
-    let outcome = outcome(check(&checker, &loader, json, &origin));
-    args.outputs.write(&outcome)?;
+    let mut outcome = outcome(check(&checker, &loader, json, &origin));
+    checker.gate.conclude(&mut outcome);
+    args.outputs.write(&mut outcome, args.plan.as_slice())?;
     // Nobody should overrule a report that went to a file or a pipe unseen.
     if outcome.verdict() == Verdict::Blocked && guard.is_attended() && !stdout().is_terminal() {
         warn(&report::render(&outcome, Format::Text, stdout_style(false)));

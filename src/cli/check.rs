@@ -16,6 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Status {
-    let outcome = args.settings.checker().map_or_else(|error| unchecked(&error), |checker| args.inputs.check(&checker));
-    args.outputs.write(outcome, args.inputs.paths())
+    let mut outcome =
+        args.settings.checker().map_or_else(|error| unchecked(&error), |checker| args.inputs.check(&checker));
+    args.outputs.write(&mut outcome, args.inputs.paths())
 }

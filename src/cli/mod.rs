@@ -1,15 +1,18 @@
 //! The command line: one file per command, and one per group of flags that commands share.
 
 mod apply;
+mod baseline;
 mod catalog;
 mod check;
-mod fix;
 mod completions;
 mod destination;
+mod fix;
+mod init;
 mod inputs;
 mod outputs;
 mod rules;
 mod settings;
+mod test;
 mod why;
 
 use std::ffi::OsString;
@@ -38,6 +41,12 @@ enum Command {
     Apply(apply::Args),
     /// Print the blocks and commands that make a plan's change safely
     Fix(fix::Args),
+    /// Write a commented planlint.toml in the working directory
+    Init,
+    /// Print waivers that expire for the findings that block today
+    Baseline(baseline::Args),
+    /// Run policies against their examples
+    Test(test::Args),
     /// List the rules
     Rules(rules::List),
     /// Say what a rule finds, and what to do about it
@@ -63,6 +72,9 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
             Command::Why(args) => why::run(&args),
             Command::Apply(args) => apply::run(&args),
             Command::Fix(args) => fix::run(&args),
+            Command::Init => init::run(),
+            Command::Baseline(args) => baseline::run(&args),
+            Command::Test(args) => test::run(&args),
             Command::Rules(args) => rules::list(&args),
             Command::Explain(args) => rules::explain(&args),
             Command::Catalog(args) => catalog::run(&args),

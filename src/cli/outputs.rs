@@ -92,22 +92,23 @@ impl Outputs {
         (files, failures)
     }
 
-    /// Writes the reports and returns the exit status. No file of `inputs` is written to.
-    pub fn write(&self, mut outcome: Outcome, inputs: &[PathBuf]) -> Status {
+    /// Writes the reports and returns the exit status. No file of `inputs` is written to. A report that cannot be
+    /// written becomes a failure of `outcome`.
+    pub fn write(&self, outcome: &mut Outcome, inputs: &[PathBuf]) -> Status {
         let unread = outcome.failures.len();
-        let (files, unopened) = self.open(&outcome, inputs);
+        let (files, unopened) = self.open(outcome, inputs);
         outcome.failures.extend(unopened);
         let style = Style { color: false, width: 100, verbose: self.verbose };
         for (format, file) in files {
-            let summary = || markdown::render(&outcome, SUMMARY_LIMIT, None);
-            if let Err(error) = file.write(&format.map_or_else(summary, |format| render(&outcome, format, style))) {
+            let summary = || markdown::render(outcome, SUMMARY_LIMIT, None);
+            if let Err(error) = file.write(&format.map_or_else(summary, |format| render(outcome, format, style))) {
                 outcome.failures.push(unwritten(&file.path, &error));
             }
         }
         for failure in outcome.failures.iter().filter(|failure| !failure.path.is_empty()) {
             warn(&format!("error: {}", words::failure(failure)));
         }
-        print(&render(&outcome, self.format, stdout_style(self.verbose)))?;
+        print(&render(outcome, self.format, stdout_style(self.verbose)))?;
         // Atlantis loses the output of a step that exits with anything else, and the verdict is in the output.
         let is_for_atlantis = self.format == Format::Atlantis && outcome.failures.len() == unread;
         Ok(if is_for_atlantis { 0 } else { outcome.verdict().exit_code() })

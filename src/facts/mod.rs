@@ -37,7 +37,6 @@ pub use identity::Claims;
 pub use inputs::Input;
 pub use links::Joined;
 pub use mask::{HIDDEN, Mask};
-pub use scope::Place;
 pub use spelling::Cosmetic;
 
 use crate::catalog::{Catalog, Entry, Role};

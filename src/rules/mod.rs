@@ -21,6 +21,7 @@ mod name_collision;
 mod neighbours;
 mod orphaned_child;
 mod phantom_element;
+mod protected;
 mod protection_removed;
 mod provider_replace;
 mod request_gap;
@@ -31,6 +32,7 @@ mod unknown_cascade;
 mod unknown_type;
 
 pub use finding::{Finding, Label, Remedy, Spot};
+pub use protected::Protect;
 
 use crate::facts::Facts;
 use crate::outcome::Severity;
@@ -54,6 +56,7 @@ pub struct Rule {
 /// In the order in which findings of equal severity are shown: what is hardest to see in a plan comes first.
 pub const RULES: &[Rule] = &[
     incomplete_plan::RULE,
+    protected::RULE,
     deposed_clobber::RULE,
     missing_moved::RULE,
     name_collision::RULE,
@@ -80,6 +83,7 @@ pub const RULES: &[Rule] = &[
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub mass_destroy: Thresholds,
+    pub protect: Vec<Protect>,
 }
 
 /// `mass-destroy` fires on `count` objects, on `percent` of a stack of at least `percent-of`, or on all of

@@ -3,10 +3,10 @@
 
 pub mod fake;
 pub mod lab;
+pub mod moto;
+pub mod sketch;
 #[cfg(unix)]
 pub mod terminal;
-pub mod sketch;
-pub mod moto;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,114 @@
+//! Files that people write, places in them, and errors that point at those places.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+
+use crate::outcome::clean;
+use crate::read::{self, ReadError};
+use crate::suggest::did_you_mean;
+
+const LONGEST_QUOTED: usize = 160;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{}: {error}", clean(&path.to_string_lossy()))]
+    Unreadable { path: PathBuf, error: io::Error },
+    #[error("{}: {}\n{}", place, clean(message), place.quote())]
+    Invalid { place: Place, message: String },
+    #[error(transparent)]
+    Catalog(#[from] crate::catalog::FileError),
+}
+
+/// A file's text, with `\n` for every line end and no byte order mark.
+#[derive(Debug)]
+pub struct Document {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Place {
+    document: Arc<Document>,
+    offset: usize,
+}
+
+impl Document {
+    pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Arc::new(Self { path: path.into(), text })
+    }
+
+    pub fn read(path: &Path) -> Result<Arc<Self>, ConfigError> {
+        let encoding = |error| match error {
+            ReadError::Encoding(line) => io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8")),
+            _ => io::Error::other("the file is not text; save it as UTF-8"),
+        };
+        let text = fs::read(path).and_then(|bytes| read::decode(bytes).map_err(encoding));
+        Ok(Self::new(path, &text.map_err(|error| ConfigError::Unreadable { path: path.to_owned(), error })?))
+    }
+
+    pub fn parse<T: DeserializeOwned>(self: &Arc<Self>) -> Result<T, ConfigError> {
+        toml::from_str(&self.text).map_err(|error| {
+            let place = Place { document: self.clone(), offset: error.span().map_or(0, |span| span.start) };
+            place.error(reword(error.message().trim_end()))
+        })
+    }
+
+    pub fn place<T>(self: &Arc<Self>, value: &Spanned<T>) -> Place {
+        Place { document: self.clone(), offset: value.span().start }
+    }
+
+    /// A path that is written in this file.
+    pub fn beside(&self, path: &str) -> PathBuf {
+        self.path.parent().unwrap_or(Path::new("")).join(path)
+    }
+}
+
+/// Puts serde's complaint about a name in the file's own terms, with the nearest right name.
+fn reword(message: &str) -> String {
+    let kind = [("unknown field", "key"), ("unknown variant", "value")];
+    let Some((_, noun)) = kind.into_iter().find(|(start, _)| message.starts_with(start)) else {
+        return message.replacen("missing field", "missing key", 1);
+    };
+    let mut names = message.split('`').skip(1).step_by(2);
+    let (wrong, right) = (names.next().unwrap_or(""), names.collect::<Vec<_>>());
+    match did_you_mean(&wrong.to_lowercase(), right.iter().copied()) {
+        hint if hint.is_empty() => format!("unknown {noun} `{wrong}`; expected `{}`", right.join("`, `")),
+        hint => format!("unknown {noun} `{wrong}`{hint}"),
+    }
+}
+
+impl Place {
+    pub fn error(&self, message: impl Into<String>) -> ConfigError {
+        ConfigError::Invalid { place: self.clone(), message: message.into() }
+    }
+
+    /// The place of a line, counted from 0, of the string that starts here.
+    pub fn within(&self, line: usize) -> Self {
+        let rest = self.document.text.get(self.offset..).unwrap_or("");
+        let Some(body) = rest.strip_prefix("'''").or_else(|| rest.strip_prefix("\"\"\"")) else { return self.clone() };
+        let lines = line + usize::from(body.starts_with('\n'));
+        let skipped: usize = rest.split_inclusive('\n').take(lines).map(str::len).sum();
+        Self { document: self.document.clone(), offset: self.offset + skipped }
+    }
+
+    fn line(&self) -> usize {
+        let text = self.document.text.as_bytes();
+        memchr::memchr_iter(b'\n', &text[..self.offset.min(text.len())]).count() + 1
+    }
+
+    fn quote(&self) -> String {
+        let text = self.document.text.lines().nth(self.line() - 1).unwrap_or("").replace('\t', " ");
+        format!("{:>5} | {}", self.line(), clean(&text[..text.floor_char_boundary(LONGEST_QUOTED)]))
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", clean(&self.document.path.to_string_lossy()), self.line())
+    }
+}

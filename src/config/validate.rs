@@ -1,0 +1,207 @@
+//! Turns the form of a config into a config, checking what its types alone cannot.
+
+use std::sync::Arc;
+
+use regex::Regex;
+use toml::Spanned;
+
+use super::file::{ConfigForm, PermitForm, ProtectForm, RuleForm, RulesForm, WaiverForm};
+use super::{Config, ConfigError, Document, FailOn, Library, Pattern, RuleSetting, Section, Waiver, thresholds};
+use crate::plan::Schema;
+use crate::policy::{PACK, Policy, check_type};
+use crate::rules::{Protect, RULES, Thresholds};
+use crate::suggest::did_you_mean;
+
+const FINGERPRINT_LENGTH: usize = 16;
+
+struct Validator<'a> {
+    document: &'a Arc<Document>,
+    /// This config's policies, then the trusted config's.
+    libraries: Vec<&'a Library>,
+    schema: &'a Schema,
+}
+
+pub fn config(document: &Arc<Document>, trusted: Option<&Config>, schema: &Schema) -> Result<Config, ConfigError> {
+    let mut form: ConfigForm = document.parse()?;
+    let library = library(&mut form, document, trusted, schema)?;
+    let libraries = [&library].into_iter().chain(trusted.map(|config| &config.library)).collect();
+    let check = Validator { document, libraries, schema };
+    let mut sections = vec![check.section(None, form.fail_on, form.rules, form.permit)?];
+    for stack in form.stack {
+        sections.push(check.section(Some(stack.r#match), stack.fail_on, stack.rules, stack.permit)?);
+    }
+    let catalog = |path: &Spanned<String>| {
+        Document::read(&document.beside(path.get_ref())).map_err(|error| check.error(path, error.to_string()))
+    };
+    Ok(Config {
+        sections,
+        protect: form.protect.into_iter().map(|entry| check.protect(entry)).collect::<Result<_, _>>()?,
+        waivers: form.waive.into_iter().map(|entry| check.waiver(entry)).collect::<Result<_, _>>()?,
+        catalogs: form.catalog.iter().map(catalog).collect::<Result<_, _>>()?,
+        secret_patterns: form
+            .secret_patterns
+            .iter()
+            .map(|text| check.secret_pattern(text))
+            .collect::<Result<_, _>>()?,
+        library,
+    })
+}
+
+fn library(
+    form: &mut ConfigForm,
+    document: &Arc<Document>,
+    trusted: Option<&Config>,
+    schema: &Schema,
+) -> Result<Library, ConfigError> {
+    let mut library = Library::default();
+    library.add(document, std::mem::take(&mut form.policy), std::mem::take(&mut form.test), schema)?;
+    for path in &form.policies {
+        let (known, name) = (library.policies.len(), path.get_ref());
+        let found = document.beside(name);
+        if !found.exists() && PACK.iter().any(|(id, _)| id == name) {
+            return Err(document.place(path).error(format!("enable it under `[rules]`, with `{name} = \"error\"`")));
+        }
+        library.add_path(&found, schema).map_err(|error| match error {
+            ConfigError::Unreadable { .. } => document.place(path).error(error.to_string()),
+            other => other,
+        })?;
+        if library.policies.len() == known {
+            return Err(document.place(path).error(format!("`{name}` holds no `[[policy]]` in a `.toml` file")));
+        }
+    }
+    for id in form.rules.keys().chain(form.stack.iter().flat_map(|stack| stack.rules.keys())) {
+        if trusted.is_none_or(|trusted| trusted.library.policy(id.get_ref()).is_none()) {
+            library.add_from_pack(id.get_ref())?;
+        }
+    }
+    Ok(library)
+}
+
+impl Validator<'_> {
+    fn error<T>(&self, at: &Spanned<T>, message: impl Into<String>) -> ConfigError {
+        self.document.place(at).error(message)
+    }
+
+    fn policy(&self, id: &str) -> Option<&Policy> {
+        self.libraries.iter().find_map(|library| library.policy(id))
+    }
+
+    fn rule_id(&self, id: &Spanned<String>) -> Result<String, ConfigError> {
+        let policies = self.libraries.iter().flat_map(|library| &library.policies).map(|policy| policy.id.as_str());
+        let ids: Vec<_> =
+            RULES.iter().map(|rule| rule.id).chain(PACK.iter().map(|(id, _)| *id)).chain(policies).collect();
+        let name = id.get_ref();
+        if ids.contains(&name.as_str()) {
+            return Ok(name.clone());
+        }
+        let hint = match did_you_mean(&name.to_lowercase(), ids) {
+            _ if ["fail-on", "catalog", "policies", "secret-patterns"].contains(&name.as_str()) => {
+                "; this key belongs above the first `[table]`".into()
+            }
+            hint if hint.is_empty() => "; `planlint rules` lists them".into(),
+            hint => hint,
+        };
+        Err(self.error(id, format!("unknown rule `{name}`{hint}")))
+    }
+
+    fn section(
+        &self,
+        stack: Option<Pattern>,
+        fail_on: Option<FailOn>,
+        rules: RulesForm,
+        permit: PermitForm,
+    ) -> Result<Section, ConfigError> {
+        permit.repo_waivers.iter().flatten().try_for_each(|id| self.rule_id(id).map(drop))?;
+        let rules = rules.into_iter().map(|(id, form)| Ok((self.rule_id(&id)?, self.rule(&id, form)?)));
+        Ok(Section { stack, fail_on, rules: rules.collect::<Result<_, ConfigError>>()?, permit })
+    }
+
+    fn rule(&self, id: &Spanned<String>, form: RuleForm) -> Result<RuleSetting, ConfigError> {
+        let name = id.get_ref();
+        let defaults = match self.policy(name) {
+            Some(policy) => policy.params.clone(),
+            None if form.on_unknown.is_some() => return Err(self.error(id, "only a policy takes `on-unknown`")),
+            None if name == "mass-destroy" => {
+                thresholds(&mut Thresholds::default()).into_iter().map(|(key, _)| (key.into(), 0.into())).collect()
+            }
+            None => toml::Table::new(),
+        };
+        for (key, value) in &form.options {
+            let word = key.get_ref();
+            let Some(default) = defaults.get(word) else {
+                let hint = did_you_mean(word, defaults.keys().map(String::as_str).chain(["severity"]));
+                return Err(self.error(key, format!("`{name}` has no setting `{word}`{hint}")));
+            };
+            if !default.same_type(value) {
+                return Err(self.error(key, format!("`{word}` must be of type {}", default.type_str())));
+            }
+            let most = if word == "percent" { 100 } else { i64::from(i32::MAX) };
+            if name == "mass-destroy" && !value.as_integer().is_some_and(|number| (1..=most).contains(&number)) {
+                return Err(self.error(key, format!("`{word}` must be from 1 to {most}")));
+            }
+        }
+        let options = form.options.into_iter().map(|(key, value)| (key.into_inner(), value)).collect();
+        Ok(RuleSetting { severity: form.severity, on_unknown: form.on_unknown, options })
+    }
+
+    fn address(&self, pattern: Option<Spanned<Pattern>>) -> Result<Option<Pattern>, ConfigError> {
+        let Some(pattern) = pattern else { return Ok(None) };
+        pattern.get_ref().check_address().map_err(|message| self.error(&pattern, message))?;
+        Ok(Some(pattern.into_inner()))
+    }
+
+    fn protect(&self, entry: Spanned<ProtectForm>) -> Result<(Option<Pattern>, Protect), ConfigError> {
+        let place = self.document.place(&entry);
+        let ProtectForm { address, r#type, tags, stack, reason } = entry.into_inner();
+        if address.is_none() && r#type.is_none() && tags.is_empty() {
+            return Err(place.error("`[[protect]]` needs `address`, `type` or `tags`"));
+        }
+        if let Some(pattern) = &r#type {
+            check_type(pattern.get_ref(), self.schema).map_err(|message| self.error(pattern, message))?;
+        }
+        let (address, type_name) = (self.address(address)?, r#type.map(Spanned::into_inner));
+        Ok((stack, Protect { address, type_name, tags, reason, place: place.to_string() }))
+    }
+
+    fn waiver(&self, entry: Spanned<WaiverForm>) -> Result<Waiver, ConfigError> {
+        let place = self.document.place(&entry);
+        let WaiverForm { rule, address, fingerprint, stack, reason, expires } = entry.into_inner();
+        if fingerprint.is_none() && (rule.is_none() || address.is_none()) {
+            return Err(place.error(
+                "`[[waive]]` needs `rule` and `address`, or `fingerprint`; `address = \"*\"` matches every finding of \
+                 the rule, those about the whole plan too",
+            ));
+        }
+        if reason.get_ref().trim().is_empty() {
+            return Err(self.error(&reason, "a waiver needs a reason"));
+        }
+        let is_whole =
+            |text: &str| text.len() == FINGERPRINT_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if let Some(text) = fingerprint.as_ref().filter(|text| !is_whole(text.get_ref())) {
+            return Err(self.error(text, format!("a fingerprint is {FINGERPRINT_LENGTH} hexadecimal digits")));
+        }
+        Ok(Waiver {
+            rule: rule.map(|id| self.rule_id(&id)).transpose()?,
+            address: self.address(address)?,
+            fingerprint: fingerprint.map(|text| text.get_ref().to_ascii_lowercase()),
+            stack,
+            reason: reason.into_inner(),
+            expires: expires.map(|day| day.0),
+            place,
+        })
+    }
+
+    fn secret_pattern(&self, text: &Spanned<String>) -> Result<Regex, ConfigError> {
+        match Regex::new(text.get_ref()) {
+            Ok(regex) if regex.is_match("") => {
+                Err(self.error(text, "the pattern matches the empty text, so every text"))
+            }
+            Ok(regex) => Ok(regex),
+            Err(error) => {
+                let error = error.to_string();
+                let cause = error.lines().last().unwrap_or("").trim_start_matches("error: ");
+                Err(self.error(text, format!("bad regular expression: {cause}")))
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Runs the rules and policies that the configs ask for, at the severities that they ask for.
+
+use rustc_hash::FxHashMap;
+
+use super::Gate;
+use super::stack::{Layers, StackSettings};
+use crate::config::{self, Level, covers};
+use crate::facts::{Facts, Knowledge, Mask};
+use crate::outcome::Severity;
+use crate::policy::{Context, Policy, PolicyError};
+use crate::rules::{self, Finding};
+
+impl Gate {
+    /// `knowledge` is what the facts were made with.
+    pub fn examine<'a>(
+        &'a self,
+        facts: &Facts<'a>,
+        knowledge: &'a Knowledge,
+        stack: &str,
+    ) -> Result<Vec<Finding>, PolicyError> {
+        let settings = StackSettings::new(self, stack);
+        let context = |layers: &Layers<'_>| {
+            Context::new(
+                facts.plan,
+                stack,
+                self.flags.destroy_intended && layers.permits(|permit| permit.intent_destroy),
+            )
+        };
+        let under = |facts: &Facts<'_>, layers: &Layers<'_>| run(facts, layers, context(layers));
+        let own = under(facts, &settings.both)?;
+        let floor = match (&self.trusted, &self.trusted_knowledge) {
+            (None, _) => return Ok(own),
+            (Some(_), None) if self.repo.is_none() => own.clone(),
+            (Some(_), None) => under(facts, &settings.floor)?,
+            (Some(_), Some(trusted)) => {
+                let mut trusted = Facts::new(facts.plan, trusted, facts.source);
+                // What the repository calls secret stays hidden in the floor's findings too.
+                trusted.mask = Mask::new(facts.plan, facts.catalog, facts.schema, &knowledge.secret_patterns);
+                under(&trusted, &settings.floor)?
+            }
+        };
+        Ok(merge(own, floor))
+    }
+}
+
+fn run(facts: &Facts<'_>, layers: &Layers<'_>, context: Context<'_>) -> Result<Vec<Finding>, PolicyError> {
+    let mut findings = rules::run(facts, &rule_settings(layers, context.stack));
+    findings.retain_mut(|finding| {
+        let level = layers.rule(&finding.rule).and_then(|setting| setting.severity);
+        level.is_none_or(|level| grade(finding, level).map(|severity| finding.severity = severity).is_some())
+    });
+    let all: Vec<&Policy> = layers.configs.iter().flat_map(|config| &config.library.policies).collect();
+    for (at, policy) in all.iter().enumerate() {
+        if all[at + 1..].iter().all(|later| later.id != policy.id) {
+            findings.extend(policy.run(facts, context, layers.rule(&policy.id).as_ref())?);
+        }
+    }
+    Ok(findings)
+}
+
+fn rule_settings(layers: &Layers<'_>, stack: &str) -> rules::Settings {
+    let entries = layers.configs.iter().flat_map(|config| &config.protect);
+    let protect = entries.filter(|(stacks, _)| covers(stacks.as_ref(), stack)).map(|(_, entry)| entry.clone());
+    let mut settings = rules::Settings { protect: protect.collect(), ..rules::Settings::default() };
+    let options = layers.rule("mass-destroy").unwrap_or_default().options;
+    for (key, limit) in config::thresholds(&mut settings.mass_destroy) {
+        *limit = options.get(key).and_then(|value| value.as_integer()?.try_into().ok()).unwrap_or(*limit);
+    }
+    settings
+}
+
+/// A configured level holds for a rule's errors and warnings. Its notes are advice and stay notes, unless the
+/// rule has nothing else.
+fn grade(finding: &Finding, level: Level) -> Option<Severity> {
+    if finding.mandatory {
+        return Some(finding.severity);
+    }
+    let has_worse = rules::find(&finding.rule).is_some_and(|rule| rule.severity > Severity::Note);
+    level
+        .or(finding.severity)
+        .map(|set| if finding.severity == Severity::Note && has_worse { Severity::Note } else { set })
+}
+
+/// Keeps every finding of both runs. Of two that are the same hazard, it keeps the worse.
+fn merge(mut own: Vec<Finding>, floor: Vec<Finding>) -> Vec<Finding> {
+    let key = |finding: &Finding| (finding.rule.clone(), finding.subject, finding.hazard.clone());
+    let mut places = FxHashMap::<_, Vec<usize>>::default();
+    own.iter().enumerate().rev().for_each(|(at, finding)| places.entry(key(finding)).or_default().push(at));
+    for trusted in floor {
+        let trusted = Finding { floor: Some(trusted.severity), ..trusted };
+        match places.get_mut(&key(&trusted)).and_then(Vec::pop) {
+            // The floor's own words stay, so that a repository's policy of the same id cannot disguise it.
+            Some(at) => own[at] = Finding { severity: trusted.severity.max(own[at].severity), ..trusted },
+            None => own.push(trusted),
+        }
+    }
+    own
+}

@@ -1,0 +1,162 @@
+//! Catches misspelt fields at load: planlint's own always, and a resource's when there is a provider schema.
+
+use super::Policy;
+use super::expr::{Loop, Node};
+use super::value::Val;
+use super::view::{CHANGE_FIELDS, COUNTS};
+use crate::config::{ConfigError, Pattern};
+use crate::plan::{Schema, TypeSchema};
+use crate::suggest::did_you_mean;
+
+/// What is known at load about a value, or about each element of a list.
+#[derive(Clone)]
+enum Shape<'a> {
+    Anything,
+    Change,
+    /// A map with just these keys.
+    Record(&'static str, Vec<&'a str>),
+    /// A resource or a block, as each of the policy's types declares it.
+    Block(Vec<&'a TypeSchema>),
+    /// A map whose values are blocks.
+    Blocks(Vec<&'a TypeSchema>),
+}
+
+struct Checker<'a> {
+    policy: &'a Policy,
+    schema: &'a Schema,
+    lets: Vec<Shape<'a>>,
+    locals: Vec<Shape<'a>>,
+}
+
+/// Refuses a type that the schema lacks although it covers that type's provider.
+pub fn check_type(pattern: &Pattern, schema: &Schema) -> Result<(), String> {
+    let name = pattern.as_str();
+    let Some(provider) = name.find('_').map(|end| &name[..=end]) else { return Ok(()) };
+    let types = || schema.types.keys().map(String::as_str).filter(|own| own.starts_with(provider));
+    if types().next().is_none() || types().any(|own| pattern.matches(own)) {
+        return Ok(());
+    }
+    Err(format!("the schema has no resource type `{name}`{}", did_you_mean(name, types())))
+}
+
+pub fn check(policy: &Policy, schema: &Schema) -> Result<(), ConfigError> {
+    let mut checker = Checker { policy, schema, lets: Vec::new(), locals: Vec::new() };
+    for node in &policy.lets {
+        let shape = checker.shape(node)?;
+        checker.lets.push(shape);
+    }
+    let quoted = [&policy.message].into_iter().chain(&policy.help).flat_map(|text| &text.0).flat_map(|(_, node)| node);
+    checker.each([&policy.deny].into_iter().chain(&policy.related).chain(quoted))
+}
+
+/// A pattern that the schema does not cover may stand for types with any attributes.
+fn resource<'a>(patterns: Option<&[Pattern]>, schema: &'a Schema) -> Shape<'a> {
+    let Some(patterns) = patterns else { return block(schema.types.values().collect()) };
+    let matching = |pattern: &Pattern| {
+        let found: Vec<_> = schema.types.iter().filter(|(name, _)| pattern.matches(name)).map(|(_, own)| own).collect();
+        (!found.is_empty()).then_some(found)
+    };
+    patterns.iter().map(matching).collect::<Option<Vec<_>>>().map_or(Shape::Anything, |found| block(found.concat()))
+}
+
+fn block(nodes: Vec<&TypeSchema>) -> Shape<'_> {
+    let is_free = |node: &&TypeSchema| node.attributes.is_empty();
+    match nodes.iter().filter(|node| node.is_map).count() {
+        _ if nodes.is_empty() || nodes.iter().any(is_free) => Shape::Anything,
+        0 => Shape::Block(nodes),
+        maps if maps == nodes.len() => Shape::Blocks(nodes),
+        _ => Shape::Anything,
+    }
+}
+
+impl<'a> Checker<'a> {
+    fn each<'n>(&mut self, nodes: impl IntoIterator<Item = &'n Node>) -> Result<(), ConfigError> {
+        nodes.into_iter().try_for_each(|node| self.shape(node).map(drop))
+    }
+
+    fn with(&mut self, local: Shape<'a>, body: &Node) -> Result<Shape<'a>, ConfigError> {
+        self.locals.push(local);
+        let shape = self.shape(body);
+        self.locals.pop();
+        shape
+    }
+
+    fn shape(&mut self, node: &Node) -> Result<Shape<'a>, ConfigError> {
+        let anything = |result: Result<(), ConfigError>| result.map(|()| Shape::Anything);
+        match node {
+            Node::Own("before" | "after") => Ok(resource(self.policy.types.as_deref(), self.schema)),
+            Node::Plan("changes") => Ok(Shape::Change),
+            Node::Plan("counts") => Ok(Shape::Record("count", COUNTS.into())),
+            Node::Plan("params") => {
+                Ok(Shape::Record("parameter", self.policy.params.keys().map(String::as_str).collect()))
+            }
+            Node::Const(_) | Node::Own(_) | Node::Plan(_) => Ok(Shape::Anything),
+            Node::Let(at) => Ok(self.lets[*at].clone()),
+            Node::Local(at) => Ok(self.locals[*at].clone()),
+            Node::Select { of, key, place, .. } => {
+                let of = self.shape(of)?;
+                self.shape(key)?;
+                self.select(of, key).map_err(|message| place.error(message))
+            }
+            Node::Loop { kind, over, body } => {
+                let over = self.shape(over)?;
+                let item = if matches!(over, Shape::Change | Shape::Block(_)) { over } else { Shape::Anything };
+                let result = self.with(item.clone(), body)?;
+                Ok(if *kind == Loop::Filter { item } else { result })
+            }
+            Node::Bind { value, body } => self.shape(value).and_then(|value| self.with(value, body)),
+            Node::Call("orValue" | "items" | "flatten" | "value", args) => {
+                self.each(&args[1..])?;
+                self.shape(&args[0])
+            }
+            Node::Call(name, args) => {
+                check_action(name, args).map_err(|message| self.policy.deny_place.error(message))?;
+                anything(self.each(args))
+            }
+            Node::And(nodes) | Node::Or(nodes) | Node::List(nodes) => anything(self.each(nodes)),
+            Node::If(parts) => anything(self.each(&**parts)),
+            Node::Map(entries) => anything(self.each(entries.iter().flat_map(|(key, value)| [key, value]))),
+            Node::Matches(text, _) => anything(self.each([&**text])),
+        }
+    }
+
+    fn select(&self, of: Shape<'a>, key: &Node) -> Result<Shape<'a>, String> {
+        let lacks =
+            |what: &str, name: &str, known: Vec<&str>| format!("unknown {what} `{name}`{}", did_you_mean(name, known));
+        match (of, key) {
+            (Shape::Blocks(nodes), _) => Ok(Shape::Block(nodes)),
+            (of, Node::Const(Val::Int(_))) => Ok(of),
+            (Shape::Change, Node::Const(Val::Text(name))) => match &**name {
+                "before" | "after" => Ok(resource(None, self.schema)),
+                name if CHANGE_FIELDS.contains(&name) => Ok(Shape::Anything),
+                name => Err(lacks("field of a change", name, CHANGE_FIELDS.into())),
+            },
+            (Shape::Record(what, keys), Node::Const(Val::Text(name))) if !keys.contains(&&**name) => {
+                Err(lacks(what, name, keys))
+            }
+            (Shape::Block(nodes), Node::Const(Val::Text(name))) => {
+                let found: Vec<_> = nodes.iter().filter_map(|node| node.attributes.get(&**name)).collect();
+                let known = || nodes.iter().flat_map(|node| node.attributes.keys().map(String::as_str)).collect();
+                if found.is_empty() { Err(lacks("attribute", name, known())) } else { Ok(block(found)) }
+            }
+            _ => Ok(Shape::Anything),
+        }
+    }
+}
+
+/// Refuses a comparison of `action` with a word that is no action, such as `"destroy"`.
+fn check_action(operator: &str, args: &[Node]) -> Result<(), String> {
+    use cel::common::ast::operators::{EQUALS, IN, NOT_EQUALS};
+    const ACTIONS: [&str; 6] = ["create", "update", "replace", "delete", "forget", "no-op"];
+    let words = match (operator, args) {
+        (EQUALS | NOT_EQUALS, [Node::Own("action"), word] | [word, Node::Own("action")]) => std::slice::from_ref(word),
+        (IN, [Node::Own("action"), Node::List(words)]) => words,
+        _ => &[],
+    };
+    words.iter().try_for_each(|word| match word {
+        Node::Const(Val::Text(word)) if !ACTIONS.contains(&&**word) => {
+            Err(format!("`action` is never \"{word}\"; it is one of {}", ACTIONS.join(", ")))
+        }
+        _ => Ok(()),
+    })
+}

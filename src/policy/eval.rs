@@ -1,0 +1,217 @@
+//! Evaluates an expression to a value, or to the reason why it has none.
+
+use std::cell::{Cell, OnceCell};
+
+use cel::common::ast::operators as op;
+
+use super::expr::{Loop, Node};
+use super::functions;
+use super::value::{Cause, Eval, Member, Stop, Val, all, any, belongs, element};
+use super::view::{View, misspelt};
+use crate::facts::{Id, Side};
+use crate::plan::Value;
+
+/// Ample for a pass over the largest plans, and about a second of work.
+const STEPS: usize = 20_000_000;
+
+/// One policy looking at one change, or at the whole plan.
+pub struct Evaluator<'a, 'p> {
+    view: &'a View<'a, 'p>,
+    subject: Option<Id>,
+    lets: Vec<(&'a Node, OnceCell<Eval>)>,
+    steps: Cell<usize>,
+}
+
+impl<'a, 'p> Evaluator<'a, 'p> {
+    pub fn new(view: &'a View<'a, 'p>, subject: Option<Id>, lets: &'a [Node]) -> Self {
+        Self { view, subject, lets: lets.iter().map(|node| (node, OnceCell::new())).collect(), steps: Cell::new(0) }
+    }
+
+    pub fn run(&self, node: &Node) -> Eval {
+        self.eval(node, &mut Vec::new())
+    }
+
+    fn spend(&self, steps: usize) -> Eval<()> {
+        self.steps.set(self.steps.get().saturating_add(steps));
+        if self.steps.get() > STEPS { Err(Stop::Failed(format!("it takes more than {STEPS} steps"))) } else { Ok(()) }
+    }
+
+    fn truth(&self, node: &Node, locals: &mut Vec<Val>) -> Eval<bool> {
+        self.eval(node, locals)?.truth()
+    }
+
+    fn eval(&self, node: &Node, locals: &mut Vec<Val>) -> Eval {
+        self.spend(1)?;
+        match node {
+            Node::Const(value) => Ok(value.clone()),
+            Node::Own(name) => self.subject.map_or(Ok(Val::Null), |id| self.view.change_field(id, name)),
+            Node::Plan(name) => Ok(self.view.plan_field(name)),
+            Node::Let(at) => self.lets[*at].1.get_or_init(|| self.run(self.lets[*at].0)).clone(),
+            Node::Local(at) => locals[*at].read(),
+            Node::Select { of, key, optional, .. } => {
+                // A computed key may come from the plan, and an error must not repeat it.
+                let optional = *optional || !matches!(**key, Node::Const(_));
+                self.select(&self.eval(of, locals)?, &self.eval(key, locals)?, optional)
+            }
+            Node::And(terms) => all(terms.iter().map(|term| self.truth(term, locals))).map(Val::Bool),
+            Node::Or(terms) => any(terms.iter().map(|term| self.truth(term, locals))).map(Val::Bool),
+            Node::If(parts) => self.eval(&parts[if self.truth(&parts[0], locals)? { 1 } else { 2 }], locals),
+            Node::Loop { kind, over, body } => {
+                let members = self.view.open(self.eval(over, locals)?)?.members()?;
+                self.spend(members.len())?;
+                self.repeat(*kind, members, body, locals)
+            }
+            Node::Bind { value, body } => self.with(element(self.eval(value, locals))?, body, locals),
+            Node::List(items) => {
+                items.iter().map(|item| element(self.eval(item, locals))).collect::<Eval<_>>().map(Val::List)
+            }
+            Node::Map(entries) => {
+                let entry = |(key, value): &(Node, Node)| match self.eval(key, locals)? {
+                    Val::Text(key) => Ok((key, element(self.eval(value, locals))?)),
+                    _ => Err(Stop::Failed("the keys of a map must be strings".into())),
+                };
+                entries.iter().map(entry).collect::<Eval<Vec<_>>>().map(Val::map)
+            }
+            Node::Matches(text, regex) => functions::matches(&self.eval(text, locals)?, regex),
+            Node::Call(name, args) => self.call(name, args, locals),
+        }
+    }
+
+    fn with(&self, value: Val, body: &Node, locals: &mut Vec<Val>) -> Eval {
+        locals.push(value);
+        let result = self.eval(body, locals);
+        locals.pop();
+        result
+    }
+
+    /// What is not there is null, so a rule needs no guard on each step down.
+    fn select(&self, of: &Val, key: &Val, optional: bool) -> Eval {
+        match (of, key) {
+            (Val::Null, _) | (_, Val::Null) => Ok(Val::Null),
+            (Val::Change(id), Val::Text(name)) => self.view.change_field(*id, name),
+            (Val::Side(id, side), Val::Text(name)) => self.view.attribute(*id, *side, name, optional),
+            (Val::Map(fields), Val::Text(name)) => match fields.entries.get(name) {
+                Some(value) => value.read(),
+                None if fields.closed && !optional && fields.others.is_none() => {
+                    Err(misspelt(name, fields.entries.keys().map(|key| &**key).filter(|key| self.is_printable(key))))
+                }
+                None => belongs(&fields.others).map(|_| Val::Null),
+            },
+            (Val::List(items), Val::Int(at)) => {
+                usize::try_from(*at).ok().and_then(|at| items.get(at)).map_or(Ok(Val::Null), Val::read)
+            }
+            // One engine writes a single block as a list of one and another as a map. Both spellings read both.
+            (Val::List(items), Val::Text(_)) if items.len() <= 1 => {
+                items.first().map_or(Ok(Val::Null), |block| self.select(&block.read()?, key, optional))
+            }
+            (Val::Map(_), Val::Int(at)) => Ok(if *at == 0 { of.clone() } else { Val::Null }),
+            (Val::List(_), Val::Text(_)) => {
+                Err(Stop::Failed("a list of several elements has no fields; use `exists`, `all` or an index".into()))
+            }
+            _ => Err(Stop::Failed(format!(
+                "a value of type {} cannot be indexed by {}",
+                of.settled()?.kind(),
+                key.kind()
+            ))),
+        }
+    }
+
+    /// A free-form value can look like a block, and then its keys are data.
+    fn is_printable(&self, key: &str) -> bool {
+        !self.view.facts.mask.hides_text(key)
+            && key.bytes().all(|byte| byte.is_ascii_lowercase() || b"_46".contains(&byte))
+    }
+
+    fn repeat(&self, kind: Loop, members: Vec<Member>, body: &Node, locals: &mut Vec<Val>) -> Eval {
+        // A question about `after` passes over the changes that have none.
+        let results = members.into_iter().filter_map(|(item, doubt)| match self.with(item.clone(), body, locals) {
+            Err(Stop::Absent) if matches!(item, Val::Change(_)) => None,
+            result => Some((item, doubt, result)),
+        });
+        let holds = |doubt: &_, result: Eval| all([belongs(doubt), result.and_then(|value| value.truth())]);
+        match kind {
+            Loop::Exists => any(results.map(|(_, doubt, result)| holds(&doubt, result))).map(Val::Bool),
+            Loop::All => {
+                let negate = |result: Eval| Ok(Val::Bool(!result?.truth()?));
+                any(results.map(|(_, doubt, result)| holds(&doubt, negate(result)))).map(|broken| Val::Bool(!broken))
+            }
+            Loop::Map => {
+                let mapped = results.map(|(item, doubt, result)| match (&item, &doubt) {
+                    (Val::Unknown(_), Some(_)) => Ok((item, doubt)),
+                    _ => Ok((element(result)?, doubt)),
+                });
+                mapped.collect::<Eval<_>>().map(Val::from_members)
+            }
+            Loop::Filter | Loop::ExistsOne => {
+                let kept = results.filter_map(|(item, doubt, result)| match holds(&doubt, result) {
+                    Ok(keep) => keep.then_some(Ok((item, None))),
+                    Err(Stop::Unknown(doubt)) => Some(Ok((item, Some(doubt)))),
+                    Err(stop) => Some(Err(stop)),
+                });
+                let kept = Val::from_members(kept.collect::<Eval<_>>()?);
+                if kind == Loop::Filter { Ok(kept) } else { compare_size(op::EQUALS, &kept, &Val::Int(1)) }
+            }
+        }
+    }
+
+    /// The functions that look at an argument that has no value, or that need not convert a whole side.
+    fn call(&self, name: &'static str, args: &[Node], locals: &mut Vec<Val>) -> Eval {
+        let values = match (name, args) {
+            ("known", [value]) => {
+                return Ok(Val::Bool(
+                    element(self.eval(value, locals).and_then(|value| self.view.open(value)))?.is_known(),
+                ));
+            }
+            ("json", [text]) => match self.eval(text, locals) {
+                Err(Stop::Unknown(doubt)) => match &doubt.cause {
+                    Cause::Document(Some(content)) => return content.read(),
+                    _ => return Err(Stop::Unknown(doubt)),
+                },
+                text => vec![text?],
+            },
+            ("orValue" | "or", [first, second]) => {
+                return match self.eval(first, locals)? {
+                    Val::Null => self.eval(second, locals),
+                    value => Ok(value),
+                };
+            }
+            (_, [Node::Call("size", of), limit]) if functions::is_comparison(name) && of.len() == 1 => {
+                return compare_size(name, &self.view.open(self.eval(&of[0], locals)?)?, &self.eval(limit, locals)?);
+            }
+            _ => args.iter().map(|arg| self.eval(arg, locals)).collect::<Eval<_>>()?,
+        };
+        match (name, &values[..]) {
+            (op::EQUALS | op::NOT_EQUALS, [Val::Side(id, side), Val::Null] | [Val::Null, Val::Side(id, side)]) => {
+                Ok(Val::Bool(self.exists(*id, *side) == (name == op::NOT_EQUALS)))
+            }
+            ("hasValue", [Val::Side(id, side)]) => Ok(Val::Bool(self.exists(*id, *side))),
+            (op::IN, [Val::Text(key), Val::Side(id, side)]) => self.view.has_attribute(*id, *side, key).map(Val::Bool),
+            _ => {
+                let values: Vec<_> = values.into_iter().map(|value| self.view.open(value)).collect::<Eval<_>>()?;
+                self.spend(functions::cost(name, &values))?;
+                functions::call(name, &values)
+            }
+        }
+    }
+
+    fn exists(&self, id: Id, side: Side) -> bool {
+        !matches!(self.view.side(id, side), Value::Null)
+    }
+}
+
+/// Compares a size with a limit. A loose list has an answer too, if every size that it may have gives the same.
+fn compare_size(operator: &'static str, of: &Val, limit: &Val) -> Eval {
+    let compare = |size: Val| functions::call(operator, &[size, limit.clone()])?.truth();
+    // A doubtful member that is itself unknown can stand for any number of them.
+    let is_bounded = |members: &[Member]| !members.iter().any(|member| matches!(member, (Val::Unknown(_), Some(_))));
+    if let Val::Loose(members) = of
+        && is_bounded(members)
+    {
+        let least = members.iter().filter(|(_, doubt)| doubt.is_none()).count();
+        let answers = (least..=members.len()).map(|size| compare(size.into())).collect::<Eval<Vec<_>>>()?;
+        if answers.iter().all(|answer| *answer == answers[0]) {
+            return Ok(Val::Bool(answers[0]));
+        }
+    }
+    compare(functions::call("size", std::slice::from_ref(of))?).map(Val::Bool)
+}

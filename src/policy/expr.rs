@@ -1,0 +1,236 @@
+//! Parses CEL and resolves every name in it, so that a misspelling fails at load and not on a rare branch.
+//!
+//! The `cel` crate has no unknown values and loses them in optional access, so planlint uses its parser
+//! and its functions but walks the tree itself.
+
+use cel::IdedExpr;
+use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, SourceInfo, operators as op};
+use regex::Regex;
+
+use super::functions::{self, FUNCTIONS};
+use super::value::Val;
+use super::view::{CHANGE_FIELDS, PLAN_FIELDS};
+use crate::config::{ConfigError, Place};
+use crate::suggest::did_you_mean;
+
+/// The parser's own error messages panic on a line of more than 65,535 characters.
+const LONGEST: usize = 16_000;
+const TYPES: [&str; 7] = ["null_type", "bool", "int", "double", "string", "list", "map"];
+const LOOPS: [(&str, Loop); 6] = [
+    ("exists", Loop::Exists),
+    ("all", Loop::All),
+    ("exists_one", Loop::ExistsOne),
+    ("existsOne", Loop::ExistsOne),
+    ("filter", Loop::Filter),
+    ("map", Loop::Map),
+];
+
+pub enum Node {
+    Const(Val),
+    /// A field of the change that is being judged.
+    Own(&'static str),
+    Plan(&'static str),
+    /// An entry of `let`, by its position.
+    Let(usize),
+    /// The variable of a loop or of `cel.bind`, counted from the outermost.
+    Local(usize),
+    /// `of.key` or `of[key]`. An optional one accepts a key that the provider does not know.
+    Select {
+        of: Box<Node>,
+        key: Box<Node>,
+        optional: bool,
+        place: Place,
+    },
+    And(Vec<Node>),
+    Or(Vec<Node>),
+    If(Box<[Node; 3]>),
+    Loop {
+        kind: Loop,
+        over: Box<Node>,
+        body: Box<Node>,
+    },
+    Bind {
+        value: Box<Node>,
+        body: Box<Node>,
+    },
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+    Matches(Box<Node>, Regex),
+    /// An operator or a function. A method's receiver is its first argument.
+    Call(&'static str, Vec<Node>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loop {
+    Exists,
+    All,
+    ExistsOne,
+    Filter,
+    Map,
+}
+
+/// What an expression may name besides the plan's own fields.
+#[derive(Clone, Copy)]
+pub struct Names<'a> {
+    pub has_change: bool,
+    pub lets: &'a [&'a str],
+}
+
+struct Lowering<'a> {
+    names: Names<'a>,
+    locals: Vec<String>,
+    source: SourceInfo,
+    place: &'a Place,
+}
+
+/// `place` is that of the TOML string that holds the text.
+pub fn compile(text: &str, names: Names<'_>, place: &Place) -> Result<Node, ConfigError> {
+    if text.trim().is_empty() || text.len() > LONGEST {
+        return Err(place.error(format!("an expression must have from 1 to {LONGEST} characters")));
+    }
+    // This environment has no macros, so `exists` and its kin stay calls.
+    let (tree, source) = cel::Env::default().parser().parse_with_source_info(text).map_err(|errors| {
+        let (line, message) = errors.errors.first().map_or((0, ""), |error| (error.pos.0 - 1, &error.msg));
+        let message = message.trim_start_matches("Syntax error: ").split(" expecting {").next().unwrap_or(message);
+        place.within(line.try_into().unwrap_or(0)).error(format!("the expression is not valid CEL: {message}"))
+    })?;
+    Lowering { names, locals: Vec::new(), source, place }.node(&tree)
+}
+
+fn literal(value: &LiteralValue) -> Option<Val> {
+    Some(match value {
+        LiteralValue::Null => Val::Null,
+        LiteralValue::Boolean(flag) => Val::Bool(**flag),
+        LiteralValue::Int(number) => Val::Int(**number),
+        LiteralValue::UInt(number) => Val::Int((**number).try_into().ok()?),
+        LiteralValue::Double(number) => Val::Float(**number),
+        LiteralValue::String(text) => text.inner().into(),
+        LiteralValue::Bytes(_) => return None,
+    })
+}
+
+impl Lowering<'_> {
+    fn place(&self, tree: &IdedExpr) -> Place {
+        let offset = self.source.offset_for(tree.id).map_or(0, |(start, _)| start as usize);
+        self.place.within(self.source.source.bytes().take(offset).filter(|byte| *byte == b'\n').count())
+    }
+
+    fn nodes<'t>(&mut self, trees: impl IntoIterator<Item = &'t IdedExpr>) -> Result<Vec<Node>, ConfigError> {
+        trees.into_iter().map(|tree| self.node(tree)).collect()
+    }
+
+    fn node(&mut self, tree: &IdedExpr) -> Result<Node, ConfigError> {
+        let unsupported = |own: &Self, what: &str| own.place(tree).error(format!("policies do not support {what}"));
+        match &tree.expr {
+            Expr::Literal(value) => literal(value).map(Node::Const).ok_or_else(|| unsupported(self, "this literal")),
+            Expr::Ident(name) => self.variable(name).map_err(|message| self.place(tree).error(message)),
+            Expr::Select(select) => {
+                self.select(tree, &select.operand, Node::Const(select.field.as_str().into()), false)
+            }
+            Expr::List(list) if list.optional_indices.is_empty() => Ok(Node::List(self.nodes(&list.elements)?)),
+            Expr::Map(map) => {
+                let entries = map.entries.iter().map(|entry| match &entry.expr {
+                    EntryExpr::MapEntry(entry) if !entry.optional => {
+                        Ok((self.node(&entry.key)?, self.node(&entry.value)?))
+                    }
+                    _ => Err(unsupported(self, "optional entries")),
+                });
+                Ok(Node::Map(entries.collect::<Result<_, _>>()?))
+            }
+            Expr::Call(call) => self.call(tree, call),
+            _ => Err(unsupported(self, "messages or optional elements")),
+        }
+    }
+
+    fn variable(&self, name: &str) -> Result<Node, String> {
+        let among = |names: &'static [&'static str]| names.iter().copied().find(|own| *own == name);
+        if let Some(at) = self.locals.iter().rposition(|local| local == name) {
+            Ok(Node::Local(at))
+        } else if let Some(at) = self.names.lets.iter().position(|own| *own == name) {
+            Ok(Node::Let(at))
+        } else if let Some(field) = among(PLAN_FIELDS) {
+            Ok(Node::Plan(field))
+        } else if let Some(field) = among(CHANGE_FIELDS) {
+            let misplaced = || format!("a policy on the whole plan has no `{name}`; each element of `changes` has");
+            self.names.has_change.then_some(Node::Own(field)).ok_or_else(misplaced)
+        } else if TYPES.contains(&name) {
+            Ok(Node::Const(name.into()))
+        } else {
+            let known = [self.names.lets, PLAN_FIELDS, CHANGE_FIELDS].concat();
+            let hint = did_you_mean(name, known.into_iter().chain(self.locals.iter().map(String::as_str)));
+            Err(format!("unknown name `{name}`{hint}"))
+        }
+    }
+
+    fn select(&mut self, tree: &IdedExpr, of: &IdedExpr, key: Node, optional: bool) -> Result<Node, ConfigError> {
+        let of = self.node(of)?;
+        let optional = optional || matches!(of, Node::Select { optional: true, .. });
+        Ok(Node::Select { of: Box::new(of), key: Box::new(key), optional, place: self.place(tree) })
+    }
+
+    /// Lowers `body` with the variable that `name` spells in scope.
+    fn bound(&mut self, name: &IdedExpr, body: &IdedExpr) -> Result<Box<Node>, ConfigError> {
+        let Expr::Ident(variable) = &name.expr else {
+            return Err(self
+                .place(name)
+                .error("the first argument must be a plain name, as in `list.exists(x, x > 0)`"));
+        };
+        self.locals.push(variable.clone());
+        let body = self.node(body);
+        self.locals.pop();
+        body.map(Box::new)
+    }
+
+    fn call(&mut self, tree: &IdedExpr, call: &CallExpr) -> Result<Node, ConfigError> {
+        let name = call.func_name.as_str();
+        let kind = LOOPS.iter().find(|(own, _)| *own == name).map(|(_, kind)| *kind);
+        Ok(match (name, call.target.as_deref(), &call.args[..], kind) {
+            (op::LOGICAL_AND, _, args, _) => Node::And(self.nodes(args)?),
+            (op::LOGICAL_OR, _, args, _) => Node::Or(self.nodes(args)?),
+            (op::CONDITIONAL, _, [a, b, c], _) => Node::If(Box::new([self.node(a)?, self.node(b)?, self.node(c)?])),
+            (op::INDEX | op::OPT_INDEX | op::OPT_SELECT, _, [of, key], _) => {
+                let key = self.node(key)?;
+                self.select(tree, of, key, name != op::INDEX)?
+            }
+            ("has", None, [field], _) => match self.node(field)? {
+                Node::Select { of, key, place, .. } => {
+                    Node::Call("hasValue", vec![Node::Select { of, key, optional: true, place }])
+                }
+                _ => return Err(self.place(tree).error("`has` takes a field, as in `has(after.name)`")),
+            },
+            ("bind", Some(IdedExpr { expr: Expr::Ident(space), .. }), [variable, value, body], _) if space == "cel" => {
+                Node::Bind { value: Box::new(self.node(value)?), body: self.bound(variable, body)? }
+            }
+            (_, Some(over), [variable, body], Some(kind)) => {
+                Node::Loop { kind, over: Box::new(self.node(over)?), body: self.bound(variable, body)? }
+            }
+            (_, Some(over), [variable, test, body], Some(Loop::Map)) => {
+                let (over, test) = (Box::new(self.node(over)?), self.bound(variable, test)?);
+                let over = Box::new(Node::Loop { kind: Loop::Filter, over, body: test });
+                Node::Loop { kind: Loop::Map, over, body: self.bound(variable, body)? }
+            }
+            (_, _, _, Some(_)) => {
+                return Err(self.place(tree).error(format!("write it as `list.{name}(x, expression)`")));
+            }
+            (_, target, args, None) => {
+                let args = self.nodes(target.into_iter().chain(args))?;
+                function(name, args).map_err(|message| self.place(tree).error(message))?
+            }
+        })
+    }
+}
+
+fn function(name: &str, mut args: Vec<Node>) -> Result<Node, String> {
+    let Some((name, arity)) = FUNCTIONS.iter().find(|(own, _)| *own == name) else {
+        let known = FUNCTIONS.iter().map(|(own, _)| *own).chain(LOOPS.map(|(own, _)| own)).chain(["has"]);
+        return Err(format!("unknown function `{name}`{}", did_you_mean(name, known)));
+    };
+    if !arity.contains(&args.len()) {
+        return Err(format!("`{name}` has the wrong number of arguments"));
+    }
+    if let ("matches", [_, Node::Const(Val::Text(pattern))]) = (*name, &args[..]) {
+        let regex = functions::regex(pattern).ok_or("the argument of `matches` is not a regular expression")?;
+        return Ok(Node::Matches(Box::new(args.swap_remove(0)), regex));
+    }
+    Ok(Node::Call(name, args))
+}

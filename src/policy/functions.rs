@@ -1,0 +1,223 @@
+//! Operators and functions. Those that need wholly known arguments are the `cel` crate's own.
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, LazyLock};
+
+use cel::IdedExpr;
+use cel::common::ast::{CallExpr, Expr, operators as op};
+use regex::Regex;
+
+use super::value::{Eval, Member, Stop, Val, all, any, belongs};
+
+/// Each name with how many arguments it takes, the receiver among them.
+pub const FUNCTIONS: &[(&str, RangeInclusive<usize>)] = &[
+    (op::LOGICAL_NOT, 1..=1),
+    (op::NEGATE, 1..=1),
+    (op::EQUALS, 2..=2),
+    (op::NOT_EQUALS, 2..=2),
+    (op::LESS, 2..=2),
+    (op::LESS_EQUALS, 2..=2),
+    (op::GREATER, 2..=2),
+    (op::GREATER_EQUALS, 2..=2),
+    (op::IN, 2..=2),
+    (op::ADD, 2..=2),
+    (op::SUBSTRACT, 2..=2),
+    (op::MULTIPLY, 2..=2),
+    (op::DIVIDE, 2..=2),
+    (op::MODULO, 2..=2),
+    ("size", 1..=1),
+    ("type", 1..=1),
+    ("dyn", 1..=1),
+    ("int", 1..=1),
+    ("double", 1..=1),
+    ("string", 1..=1),
+    ("bool", 1..=1),
+    ("contains", 2..=2),
+    ("startsWith", 2..=2),
+    ("endsWith", 2..=2),
+    ("matches", 2..=2),
+    ("lowerAscii", 1..=1),
+    ("upperAscii", 1..=1),
+    ("trim", 1..=1),
+    ("split", 2..=3),
+    ("replace", 3..=4),
+    ("substring", 2..=3),
+    ("charAt", 2..=2),
+    ("indexOf", 2..=3),
+    ("lastIndexOf", 2..=3),
+    ("join", 1..=2),
+    ("flatten", 1..=1),
+    ("distinct", 1..=1),
+    ("sort", 1..=1),
+    ("slice", 3..=3),
+    ("orValue", 2..=2),
+    ("or", 2..=2),
+    ("hasValue", 1..=1),
+    ("value", 1..=1),
+    ("json", 1..=1),
+    ("items", 1..=1),
+    ("known", 1..=1),
+];
+
+static LIBRARY: LazyLock<Arc<cel::Env>> = LazyLock::new(|| {
+    let mut env = cel::Env::stdlib();
+    // These fail only on a name that is declared twice, and a test calls the functions of both.
+    let _ = env.add_extension(cel::extensions::strings);
+    let _ = env.add_extension(cel::extensions::lists);
+    Arc::new(env)
+});
+
+pub fn is_comparison(name: &str) -> bool {
+    [op::EQUALS, op::NOT_EQUALS, op::LESS, op::LESS_EQUALS, op::GREATER, op::GREATER_EQUALS].contains(&name)
+}
+
+pub fn regex(pattern: &str) -> Option<Regex> {
+    Regex::new(pattern).ok()
+}
+
+pub fn matches(text: &Val, regex: &Regex) -> Eval {
+    match text {
+        Val::Null => Ok(Val::Bool(false)),
+        Val::Text(text) => Ok(Val::Bool(regex.is_match(text))),
+        other => Err(refused("matches", std::slice::from_ref(other))),
+    }
+}
+
+/// A bound on the work of a call and on the size of its result, in steps.
+pub fn cost(name: &str, args: &[Val]) -> usize {
+    let size = |value: &Val| match value {
+        Val::Text(text) => text.len(),
+        Val::List(items) => items.len(),
+        Val::Loose(members) => members.len(),
+        _ => 1,
+    };
+    match (name, args) {
+        ("matches", _) => 1000,
+        ("size", _) => 1,
+        ("replace", [whole, _, each, ..]) | ("join", [whole, each]) => size(whole).saturating_mul(size(each) + 1),
+        _ => args.iter().map(size).sum(),
+    }
+}
+
+pub fn call(name: &'static str, args: &[Val]) -> Eval {
+    let is_list = |value: &Val| matches!(value, Val::List(_) | Val::Loose(_));
+    let answer = match (name, args) {
+        (op::LOGICAL_NOT, [value]) => !value.truth()?,
+        (op::EQUALS, [a, b]) => a.equals(b)?,
+        (op::NOT_EQUALS, [a, b]) => !a.equals(b)?,
+        (_, [Val::Null, _] | [_, Val::Null]) if is_comparison(name) => false,
+        (_, [a, b]) if is_comparison(name) => {
+            let order = a.order(b).ok_or_else(|| refused(name, args))?;
+            match name {
+                op::LESS => order.is_lt(),
+                op::LESS_EQUALS => order.is_le(),
+                op::GREATER => order.is_gt(),
+                _ => order.is_ge(),
+            }
+        }
+        (op::IN, [Val::Text(key), Val::Map(fields)]) => fields.entries.contains_key(key) || !belongs(&fields.others)?,
+        (op::IN, [wanted, within]) => {
+            any(within.members()?.iter().map(|(item, doubt)| all([belongs(doubt), wanted.equals(item)])))?
+        }
+        ("hasValue", [value]) => !matches!(value, Val::Null),
+        ("contains" | "startsWith" | "endsWith" | "matches", [Val::Null, _] | [_, Val::Null]) => false,
+        (op::ADD, [a, b]) if is_list(a) || is_list(b) => {
+            return Ok(Val::from_members([a.members()?, b.members()?].concat()));
+        }
+        _ => return compute(name, args),
+    };
+    Ok(Val::Bool(answer))
+}
+
+fn compute(name: &'static str, args: &[Val]) -> Eval {
+    match (name, args) {
+        ("dyn" | "value", [value]) | ("items", [value @ (Val::List(_) | Val::Loose(_))]) => Ok(value.clone()),
+        ("type", [value]) => Ok(value.kind().into()),
+        ("items", [Val::Null]) => Ok(Val::List([].into())),
+        ("items", [value]) => Ok(Val::List([value.clone()].into())),
+        ("size", [Val::Text(text)]) => Ok(text.chars().count().into()),
+        ("size", [Val::List(items)]) => Ok(items.len().into()),
+        ("size", [value]) => Ok(value.settled()?.members()?.len().into()),
+        ("flatten", [value]) => Ok(Val::from_members(value.members()?.into_iter().flat_map(flatten).collect())),
+        ("json", [Val::Text(text)]) if text.trim().is_empty() => Ok(Val::Null),
+        ("json", [Val::Text(text)]) => match serde_json::from_str::<serde_json::Value>(text) {
+            Ok(json) => Ok((&json).into()),
+            Err(_) => Err(Stop::Failed("the argument of `json` is not JSON".into())),
+        },
+        // Some engines have parsed the document already.
+        ("json", [value]) | ("bool", [value @ Val::Bool(_)]) => Ok(value.clone()),
+        ("string", [Val::Bool(flag)]) => Ok(flag.to_string().as_str().into()),
+        ("bool", [value]) => value.truth().map(Val::Bool),
+        ("matches", [text, Val::Text(pattern)]) => matches(text, &regex(pattern).ok_or_else(|| refused(name, args))?),
+        _ if args.iter().any(|arg| matches!(arg, Val::Null)) => Ok(Val::Null),
+        (_, [Val::Int(a), b @ Val::Float(_)]) if name.starts_with('_') => {
+            library(name, &[Val::Float(*a as f64), b.clone()])
+        }
+        (_, [a @ Val::Float(_), Val::Int(b)]) if name.starts_with('_') => {
+            library(name, &[a.clone(), Val::Float(*b as f64)])
+        }
+        _ => library(name, args),
+    }
+}
+
+/// An unknown element may be a list of any length, so it becomes a member that is itself unknown and may not be there.
+fn flatten((item, doubt): Member) -> Vec<Member> {
+    match &item {
+        Val::List(_) | Val::Loose(_) | Val::Null => item
+            .members()
+            .unwrap_or_default()
+            .into_iter()
+            .map(|(item, own)| (item, own.or_else(|| doubt.clone())))
+            .collect(),
+        Val::Unknown(own) if !item.is_known() => vec![(item.clone(), Some(own.clone()))],
+        _ => vec![(item, doubt)],
+    }
+}
+
+/// The crate's own messages quote the arguments, so only their types are told.
+fn refused(name: &str, args: &[Val]) -> Stop {
+    let kinds: Vec<_> = args.iter().map(Val::kind).collect();
+    Stop::Failed(format!(
+        "`{}` has no result for these values, of type {}",
+        name.trim_matches(['_', '@']),
+        kinds.join(" and ")
+    ))
+}
+
+fn library(name: &'static str, args: &[Val]) -> Eval {
+    let mut context = cel::Context::with_env(LIBRARY.clone());
+    let mut operands = Vec::new();
+    for (variable, arg) in ["a", "b", "c", "d"].into_iter().zip(args) {
+        context.add_variable_from_value(variable, export(arg)?.ok_or_else(|| refused(name, args))?);
+        operands.push(IdedExpr { id: 0, expr: Expr::Ident(variable.into()) });
+    }
+    let is_global = name.contains('_') || ["int", "double", "string"].contains(&name);
+    let target = (!is_global).then(|| Box::new(operands.remove(0)));
+    let call = IdedExpr { id: 0, expr: Expr::Call(CallExpr { func_name: name.into(), target, args: operands }) };
+    context.resolve(&call).ok().as_ref().and_then(import).ok_or_else(|| refused(name, args))
+}
+
+/// `None` for a map, which none of the crate's functions takes.
+fn export(value: &Val) -> Eval<Option<cel::Value>> {
+    Ok(match value.settled()? {
+        Val::Null => Some(cel::Value::Null),
+        Val::Bool(flag) => Some(flag.into()),
+        Val::Int(number) => Some(number.into()),
+        Val::Float(number) => Some(number.into()),
+        Val::Text(text) => Some((*text).into()),
+        Val::List(items) => items.iter().map(export).collect::<Eval<Option<Vec<_>>>>()?.map(Into::into),
+        _ => None,
+    })
+}
+
+fn import(value: &cel::Value) -> Option<Val> {
+    Some(match value {
+        cel::Value::Null => Val::Null,
+        cel::Value::Bool(flag) => Val::Bool(*flag),
+        cel::Value::Int(number) => Val::Int(*number),
+        cel::Value::Float(number) => Val::Float(*number),
+        cel::Value::String(text) => text.as_str().into(),
+        cel::Value::List(items) => Val::List(items.iter().map(import).collect::<Option<_>>()?),
+        _ => return None,
+    })
+}

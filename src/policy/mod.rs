@@ -1,0 +1,233 @@
+//! A team's own rules, written in CEL. Each answers yes, no, or not known until apply.
+
+mod attributes;
+mod eval;
+mod example;
+mod expr;
+mod functions;
+mod message;
+mod run;
+#[cfg(test)]
+mod tests;
+mod value;
+mod view;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+pub use attributes::check_type;
+pub use example::{Example, ExampleForm};
+pub use run::PolicyError;
+pub use view::Context;
+
+use self::expr::{Names, Node};
+use self::message::Template;
+use self::view::{CHANGE_FIELDS, PLAN_FIELDS};
+use crate::config::{ConfigError, Document, Level, Pattern, Place};
+use crate::outcome::Severity;
+use crate::plan::Schema;
+
+macro_rules! pack {
+    ($($id:literal),*) => { &[$(($id, include_str!(concat!("../../rules/policies/", $id, ".toml")))),*] };
+}
+
+/// The built-in policies, which run only where a config names them: each id with its file.
+pub const PACK: &[(&str, &str)] = pack![
+    "open-ingress",
+    "public-bucket",
+    "public-database",
+    "encryption-removed",
+    "iam-wildcard",
+    "required-tags",
+    "delete-cap"
+];
+
+const MOST_LETS: usize = 64;
+
+/// A rule of your own.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Policy"))]
+pub struct PolicyForm {
+    /// The rule's name in reports, waivers and `[rules]`.
+    #[cfg_attr(test, schemars(with = "String"))]
+    id: Spanned<String>,
+    /// Whether it judges each change, which is the default, or the plan as a whole.
+    scope: Option<Scope>,
+    /// The resource types that it judges. `*` and `?` are wildcards. The default is all.
+    #[cfg_attr(test, schemars(with = "Option<Vec<String>>"))]
+    types: Option<Vec<Spanned<Pattern>>>,
+    /// The actions that it judges. The default is all but `no-op`.
+    actions: Option<Vec<ActionName>>,
+    /// Settings with their defaults, which `[rules]` can change. Expressions read them as `params.NAME`.
+    #[serde(default)]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, serde_json::Value>"))]
+    params: toml::Table,
+    /// Named CEL expressions. Each may use those above it.
+    #[serde(default)]
+    #[cfg_attr(test, schemars(with = "BTreeMap<String, String>"))]
+    r#let: BTreeMap<Spanned<String>, Spanned<String>>,
+    /// A CEL expression that is true when the rule is broken.
+    #[cfg_attr(test, schemars(with = "String"))]
+    deny: Spanned<String>,
+    /// What is wrong. `${expression}` quotes a value, with secrets masked.
+    #[cfg_attr(test, schemars(with = "String"))]
+    message: Spanned<String>,
+    /// What to do about it. `${expression}` quotes a value.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    help: Option<Spanned<String>>,
+    /// A CEL expression for the elements of `changes` that a finding also names.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    related: Option<Spanned<String>>,
+    /// The severity of a denial. The default is `error`.
+    severity: Option<Level>,
+    /// The severity when the answer is not known until apply. The default is `warning`.
+    on_unknown: Option<Level>,
+    /// The same, when the answer waits only for values that the provider chooses. The default is `on-unknown`.
+    on_computed: Option<Level>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+enum Scope {
+    #[default]
+    Change,
+    Plan,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "Action"))]
+enum ActionName {
+    Create,
+    Update,
+    Replace,
+    Delete,
+    Forget,
+    NoOp,
+}
+
+pub struct Policy {
+    pub id: String,
+    pub place: Place,
+    pub params: toml::Table,
+    /// Whether it waits for `[rules]` to name it.
+    pub opt_in: bool,
+    scope: Scope,
+    types: Option<Vec<Pattern>>,
+    actions: Option<Vec<ActionName>>,
+    lets: Vec<Node>,
+    deny: Node,
+    deny_place: Place,
+    message: Template,
+    help: Option<Template>,
+    related: Option<Node>,
+    severity: Level,
+    on_unknown: Option<Level>,
+    on_computed: Option<Level>,
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {}", self.id, self.place)
+    }
+}
+
+impl PolicyForm {
+    /// What is wrong with the keys that are not expressions.
+    fn fault(&self) -> Option<&'static str> {
+        let id = self.id.get_ref();
+        let faults = [
+            (
+                id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)),
+                "a policy's id is made of letters, digits and `-_./`",
+            ),
+            (
+                self.scope == Some(Scope::Plan) && (self.types.is_some() || self.actions.is_some()),
+                "a policy on the whole plan takes no `types` or `actions`; filter `changes` instead",
+            ),
+            (
+                self.types.as_ref().is_some_and(Vec::is_empty) || self.actions.as_ref().is_some_and(Vec::is_empty),
+                "with empty `types` or `actions` the policy would never run; leave the key out to judge all",
+            ),
+            (self.message.get_ref().trim().is_empty(), "a policy needs a message"),
+            (self.r#let.len() > MOST_LETS, "the policy has too many entries in `let`"),
+            (
+                self.params.contains_key("severity") || self.params.contains_key("on-unknown"),
+                "`severity` and `on-unknown` are keys of the policy; write them above `params`",
+            ),
+        ];
+        faults.into_iter().find_map(|(faulty, fault)| faulty.then_some(fault))
+    }
+
+    /// The names in `let` and their expressions, in the order of the file.
+    fn lets(&self, document: &Arc<Document>, has_change: bool) -> Result<(Vec<&str>, Vec<Node>), ConfigError> {
+        let mut written: Vec<_> = self.r#let.iter().collect();
+        written.sort_by_key(|(name, _)| name.span().start);
+        let (mut names, mut nodes) = (Vec::new(), Vec::new());
+        for (key, text) in written {
+            let name = key.get_ref().as_str();
+            let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_name || PLAN_FIELDS.contains(&name) || CHANGE_FIELDS.contains(&name) {
+                return Err(document
+                    .place(key)
+                    .error(format!("`{name}` is taken, or is not made of letters, digits and `_`")));
+            }
+            nodes.push(expr::compile(text.get_ref(), Names { has_change, lets: &names }, &document.place(text))?);
+            names.push(name);
+        }
+        Ok((names, nodes))
+    }
+}
+
+impl Policy {
+    pub fn compile(form: PolicyForm, document: &Arc<Document>, schema: &Schema) -> Result<Self, ConfigError> {
+        let place = document.place(&form.id);
+        if let Some(fault) = form.fault() {
+            return Err(place.error(fault));
+        }
+        for pattern in form.types.iter().flatten() {
+            check_type(pattern.get_ref(), schema).map_err(|message| document.place(pattern).error(message))?;
+        }
+        let scope = form.scope.unwrap_or_default();
+        let has_change = scope == Scope::Change;
+        let (names, lets) = form.lets(document, has_change)?;
+        let names = Names { has_change, lets: &names };
+        let expression = |text: &Spanned<String>| expr::compile(text.get_ref(), names, &document.place(text));
+        let template = |text: &Spanned<String>| Template::compile(text.get_ref(), names, &document.place(text));
+        let policy = Self {
+            deny: expression(&form.deny)?,
+            deny_place: document.place(&form.deny),
+            message: template(&form.message)?,
+            help: form.help.as_ref().map(template).transpose()?,
+            related: form.related.as_ref().map(expression).transpose()?,
+            id: form.id.into_inner(),
+            types: form.types.map(|types| types.into_iter().map(Spanned::into_inner).collect()),
+            actions: form.actions,
+            params: form.params,
+            severity: form.severity.unwrap_or(Level::Error),
+            on_unknown: form.on_unknown,
+            on_computed: form.on_computed,
+            opt_in: false,
+            place,
+            scope,
+            lets,
+        };
+        attributes::check(&policy, schema)?;
+        Ok(policy)
+    }
+
+    pub fn opt_in(self) -> Self {
+        Self { opt_in: true, ..self }
+    }
+
+    /// The severity that it has where nothing else is configured, once it is on.
+    fn own_severity(&self) -> Severity {
+        self.severity.or(Severity::Error).unwrap_or(Severity::Error)
+    }
+}

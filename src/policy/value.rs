@@ -1,0 +1,264 @@
+//! The values that a policy computes with, and the ways in which a computation stops short of one.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::facts::{Id, Side};
+use crate::plan::Path;
+
+#[derive(Clone)]
+pub enum Val {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(Arc<str>),
+    List(Arc<[Val]>),
+    /// A list of which some elements may prove not to belong, as after a `filter` on unknown values.
+    Loose(Arc<[Member]>),
+    Map(Arc<Fields>),
+    /// An element of `changes`.
+    Change(Id),
+    /// `before` or `after`, whose attributes are converted only when they are read.
+    Side(Id, Side),
+    /// Occurs only inside a list or a map. Reading it stops with `Stop::Unknown`.
+    Unknown(Arc<Doubt>),
+}
+
+/// An element, and the reason why it may not be one.
+pub type Member = (Val, Option<Arc<Doubt>>);
+
+#[derive(Default)]
+pub struct Fields {
+    pub entries: BTreeMap<Arc<str>, Val>,
+    /// Set if the plan lists only some of the keys.
+    pub others: Option<Arc<Doubt>>,
+    /// Whether every key that the provider knows is present, so that a missing one is a misspelling.
+    pub closed: bool,
+}
+
+/// A value that the policy cannot have.
+pub struct Doubt {
+    pub resource: Id,
+    pub path: Path,
+    pub cause: Cause,
+}
+
+pub enum Cause {
+    /// Not known until apply.
+    Unknown,
+    /// Not known until apply, and not set in the configuration: the provider will choose it.
+    Computed,
+    Unshown,
+    /// Only while a message is written: the value may not be printed.
+    Hidden,
+    /// Only while a message is written: a long text, with its masked content if it is JSON.
+    Document(Option<Val>),
+}
+
+#[derive(Clone)]
+pub enum Stop {
+    /// The question is about the `after` of something that will not exist. At the top it counts as no.
+    Absent,
+    /// The text never holds a value from the plan.
+    Failed(String),
+    Unknown(Arc<Doubt>),
+}
+
+pub type Eval<T = Val> = Result<T, Stop>;
+
+impl Stop {
+    /// Of two reasons why `&&` or `||` has no answer, the one to report.
+    fn worse(self, other: Self) -> Self {
+        let rank = |stop: &Self| match stop {
+            Self::Absent => 0,
+            Self::Unknown(doubt) if matches!(doubt.cause, Cause::Computed) => 2,
+            Self::Unknown(_) => 3,
+            Self::Failed(_) => 1,
+        };
+        if rank(&other) > rank(&self) { other } else { self }
+    }
+}
+
+/// `decisive` if any answer is, wherever it stands. Otherwise a stop if there is one, and else the opposite.
+fn fold(decisive: bool, answers: impl IntoIterator<Item = Eval<bool>>) -> Eval<bool> {
+    let mut stopped: Option<Stop> = None;
+    for answer in answers {
+        match answer {
+            Ok(answer) if answer == decisive => return Ok(decisive),
+            Ok(_) => {}
+            Err(stop) => stopped = Some(if let Some(earlier) = stopped { earlier.worse(stop) } else { stop }),
+        }
+    }
+    stopped.map_or(Ok(!decisive), Err)
+}
+
+pub fn any(answers: impl IntoIterator<Item = Eval<bool>>) -> Eval<bool> {
+    fold(true, answers)
+}
+
+pub fn all(answers: impl IntoIterator<Item = Eval<bool>>) -> Eval<bool> {
+    fold(false, answers)
+}
+
+/// Whether a member belongs to its list.
+pub fn belongs(doubt: &Option<Arc<Doubt>>) -> Eval<bool> {
+    doubt.clone().map_or(Ok(true), |doubt| Err(Stop::Unknown(doubt)))
+}
+
+/// Keeps an unknown result as an element, so that it spoils only the questions that touch it.
+pub fn element(result: Eval) -> Eval {
+    if let Err(Stop::Unknown(doubt)) = result { Ok(Val::Unknown(doubt)) } else { result }
+}
+
+impl From<&str> for Val {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<usize> for Val {
+    fn from(count: usize) -> Self {
+        Self::Int(count.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl From<&serde_json::Number> for Val {
+    fn from(number: &serde_json::Number) -> Self {
+        number.as_i64().map_or_else(|| Self::Float(number.as_f64().unwrap_or(f64::NAN)), Self::Int)
+    }
+}
+
+impl From<&serde_json::Value> for Val {
+    fn from(json: &serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(flag) => Self::Bool(*flag),
+            Json::Number(number) => number.into(),
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Self::List(items.iter().map(Self::from).collect()),
+            Json::Object(map) => Self::map(map.iter().map(|(key, value)| (key.as_str(), value.into()))),
+        }
+    }
+}
+
+impl Val {
+    pub fn map<K: Into<Arc<str>>>(entries: impl IntoIterator<Item = (K, Self)>) -> Self {
+        let entries = entries.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        Self::Map(Arc::new(Fields { entries, ..Fields::default() }))
+    }
+
+    pub fn from_members(members: Vec<Member>) -> Self {
+        if members.iter().any(|(_, doubt)| doubt.is_some()) {
+            Self::Loose(members.into())
+        } else {
+            Self::List(members.into_iter().map(|(item, _)| item).collect())
+        }
+    }
+
+    /// The name that CEL gives its type.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Null => "null_type",
+            Self::Bool(_) => "bool",
+            Self::Int(_) => "int",
+            Self::Float(_) => "double",
+            Self::Text(_) => "string",
+            Self::List(_) | Self::Loose(_) => "list",
+            Self::Map(_) | Self::Change(_) | Self::Side(..) => "map",
+            Self::Unknown(_) => "unknown",
+        }
+    }
+
+    /// Takes an element out of its container.
+    pub fn read(&self) -> Eval {
+        if let Self::Unknown(doubt) = self { Err(Stop::Unknown(doubt.clone())) } else { Ok(self.clone()) }
+    }
+
+    /// Stops unless it is certain which elements or keys there are.
+    pub fn settled(&self) -> Eval {
+        match self {
+            Self::Loose(members) => members.iter().try_for_each(|(_, doubt)| belongs(doubt).map(drop))?,
+            Self::Map(fields) => drop(belongs(&fields.others)?),
+            _ => {}
+        }
+        self.read()
+    }
+
+    /// A list's elements or a map's keys. Null has none.
+    pub fn members(&self) -> Eval<Vec<Member>> {
+        match self {
+            Self::Null => Ok(Vec::new()),
+            Self::List(items) => Ok(items.iter().map(|item| (item.clone(), None)).collect()),
+            Self::Loose(members) => Ok(members.to_vec()),
+            Self::Map(fields) => {
+                belongs(&fields.others)?;
+                Ok(fields.entries.keys().map(|key| (Self::Text(key.clone()), None)).collect())
+            }
+            other => Err(Stop::Failed(format!(
+                "expected a list or a map, but found a value of type {}",
+                other.read()?.kind()
+            ))),
+        }
+    }
+
+    /// An unset flag is false. Some engines write flags as text.
+    pub fn truth(&self) -> Eval<bool> {
+        match self {
+            Self::Null => Ok(false),
+            Self::Bool(flag) => Ok(*flag),
+            Self::Text(text) if matches!(&**text, "true" | "false") => Ok(&**text == "true"),
+            other => Err(Stop::Failed(format!("expected true or false, but found a value of type {}", other.kind()))),
+        }
+    }
+
+    /// Some engines write numbers as text.
+    fn number(&self) -> Option<f64> {
+        match self {
+            Self::Int(number) => Some(*number as f64),
+            Self::Float(number) => Some(*number),
+            Self::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),
+            _ => None,
+        }
+    }
+
+    /// `None` if the two cannot be ordered.
+    pub fn order(&self, other: &Self) -> Option<Ordering> {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => Some(a.cmp(b)),
+            (Self::Text(a), Self::Text(b)) => Some(a.cmp(b)),
+            (Self::Bool(_), Self::Bool(_) | Self::Text(_)) | (Self::Text(_), Self::Bool(_)) => {
+                Some(self.truth().ok()?.cmp(&other.truth().ok()?))
+            }
+            _ => self.number()?.partial_cmp(&other.number()?),
+        }
+    }
+
+    /// A known difference outweighs an unknown part.
+    pub fn equals(&self, other: &Self) -> Eval<bool> {
+        match (&self.settled()?, &other.settled()?) {
+            (Self::Null, Self::Null) => Ok(true),
+            (Self::List(a), Self::List(b)) if a.len() == b.len() => all(a.iter().zip(&**b).map(|(a, b)| a.equals(b))),
+            (Self::Map(a), Self::Map(b)) if a.entries.keys().eq(b.entries.keys()) => {
+                all(a.entries.values().zip(b.entries.values()).map(|(a, b)| a.equals(b)))
+            }
+            (Self::Change(a), Self::Change(b)) => Ok(a == b),
+            (Self::Side(a, x), Self::Side(b, y)) => Ok((a, x) == (b, y)),
+            (a, b) => Ok(a.order(b) == Some(Ordering::Equal)),
+        }
+    }
+
+    /// Whether the plan gives all of it.
+    pub fn is_known(&self) -> bool {
+        let given = |doubt: &Arc<Doubt>| matches!(doubt.cause, Cause::Hidden | Cause::Document(_));
+        match self {
+            Self::Unknown(doubt) => given(doubt),
+            Self::List(items) => items.iter().all(Self::is_known),
+            Self::Loose(members) => members.iter().all(|(item, doubt)| item.is_known() && doubt.iter().all(given)),
+            Self::Map(fields) => fields.others.is_none() && fields.entries.values().all(Self::is_known),
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,159 @@
+use std::collections::BTreeMap;
+
+use super::explain::{fate, happens, name};
+use super::{Finding, Rule, Settings, Spot, page};
+use crate::config::Pattern;
+use crate::facts::{Facts, Id};
+use crate::outcome::{Certainty, Severity};
+use crate::plan::{Action, Segment, Value};
+
+pub const RULE: Rule = Rule {
+    id: "protected",
+    severity: Severity::Error,
+    summary: "The plan destroys something on your own protect list",
+    page: page!("protected"),
+    check,
+};
+
+/// The attributes in which providers keep tags, and the blocks in which they may stand.
+const TAGS: [&str; 7] = ["tags", "tags_all", "tag", "labels", "effective_labels", "resource_labels", "user_labels"];
+const BLOCKS: [&str; 2] = ["metadata", "settings"];
+
+/// One entry of the protect list. A resource must match all that is given.
+#[derive(Debug, Clone)]
+pub struct Protect {
+    pub address: Option<Pattern>,
+    pub type_name: Option<Pattern>,
+    pub tags: BTreeMap<String, Pattern>,
+    pub reason: Option<String>,
+    /// The file and line of the entry.
+    pub place: String,
+}
+
+fn check(facts: &Facts<'_>, settings: &Settings) -> Vec<Finding> {
+    if settings.protect.is_empty() {
+        return Vec::new();
+    }
+    let existing = |id: &Id| facts[*id].is_managed() && facts[*id].action != Action::Create;
+    let touched = |id: &Id| facts[*id].action != Action::Keep || facts[*id].previous_address.is_some();
+    facts.ids().filter(existing).filter(touched).filter_map(|id| judge(facts, id, &settings.protect)).collect()
+}
+
+fn judge(facts: &Facts<'_>, id: Id, list: &[Protect]) -> Option<Finding> {
+    let resource = &facts[id];
+    let old_address = resource.previous_address.as_deref().unwrap_or(&resource.address);
+    let typed = || list.iter().filter(|entry| entry.type_name.as_ref().is_none_or(|own| own.matches_type(resource)));
+    let old = |entry: &Protect| entry.covers(old_address, &resource.before);
+    if !facts.destroys(id) && !resource.is_replaced() {
+        let entry = typed().find(|entry| old(entry) == Some(true))?;
+        let stays =
+            resource.stays() && typed().any(|entry| entry.covers(&resource.address, resource.planned()) != Some(false));
+        return (!stays).then(|| escapes(facts, id, entry));
+    }
+    let is_covered = |entry: &&Protect| {
+        [old(entry), entry.covers(&resource.address, &resource.before)].contains(&Some(true))
+            || resource.is_replaced() && entry.covers(&resource.address, &resource.after) == Some(true)
+    };
+    if let Some(entry) = typed().find(is_covered) {
+        let message = format!("{} is protected, and is {}.", name(facts, id), fate(facts, id));
+        let help = if resource.is_replaced() {
+            "Undo the change that replaces it. If it must be replaced, get the owner's consent and accept this finding."
+        } else {
+            "Restore it in the configuration. If it should go, first take it off the protect list in a change of its own."
+        };
+        let finding = Finding::new(Severity::Error, id, message, help).certainty(happens(facts, id));
+        return Some(finding.why([entry.cite()]).caused(facts, id));
+    }
+    let doubt = |entry: &Protect, why: String| {
+        let message = format!("{} may be protected, and is {}.", name(facts, id), fate(facts, id));
+        let finding = Finding::new(
+            Severity::Warning,
+            id,
+            message,
+            "Protect it by its address or its exact type, which every plan shows.",
+        );
+        finding.certainty(Certainty::Possible).why([why, entry.cite()]).hazard("doubt").caused(facts, id)
+    };
+    if let Some(entry) = typed().find(|entry| old(entry).is_none()) {
+        return Some(doubt(entry, "The plan does not show its tags.".into()));
+    }
+    list.iter().find_map(|entry| {
+        let written =
+            entry.type_name.as_ref().filter(|own| own.misspells_type(facts, id) && old(entry) != Some(false))?;
+        Some(doubt(entry, format!("Its type is `{}`, and the list names `{}`.", resource.type_name, written.as_str())))
+    })
+}
+
+/// The object stays, but the list will not match it in the next plan.
+fn escapes(facts: &Facts<'_>, id: Id, entry: &Protect) -> Finding {
+    let how = if facts[id].stays() { "its address or its tags change" } else { "it leaves the state" };
+    let message = format!("{} is no longer protected after this plan: {how}.", name(facts, id));
+    Finding::new(
+        Severity::Note,
+        id,
+        message,
+        "If it still matters, add its new address to the protect list where it is managed.",
+    )
+    .why([entry.cite()])
+    .label(id, Spot::Block, "no longer protected")
+    .hazard("escapes")
+}
+
+impl Protect {
+    /// `None` if the plan does not show the tags.
+    fn covers(&self, address: &str, values: &Value) -> Option<bool> {
+        if self.address.as_ref().is_some_and(|pattern| !covers_address(pattern, address)) {
+            return Some(false);
+        }
+        let answers: Vec<_> = self.tags.iter().map(|(key, wanted)| has_tag(values, key, wanted)).collect();
+        if answers.contains(&Some(false)) {
+            Some(false)
+        } else {
+            answers.into_iter().try_fold(true, |_, answer| answer)
+        }
+    }
+
+    fn cite(&self) -> String {
+        let reason = self.reason.as_deref().map(|reason| format!(": {}", reason.trim().trim_end_matches('.')));
+        format!("The protect list has it at {}{}.", self.place, reason.unwrap_or_default())
+    }
+}
+
+/// A resource stands for its instances and a module for all in it, and keys may be left out of the pattern.
+fn covers_address(pattern: &Pattern, address: &str) -> bool {
+    let (segments, "") = Segment::scan(address) else { return pattern.matches(address) };
+    let mut spellings = vec![String::new()];
+    for (depth, Segment { name, key, .. }) in segments.iter().enumerate() {
+        let dot = if depth == 0 { "" } else { "." };
+        // Each key doubles the spellings. Past any real nesting, only the first and the last are kept.
+        if spellings.len() > 256 {
+            spellings.drain(1..spellings.len() - 1);
+        }
+        let keys: &[&str] = if key.is_empty() { &[""] } else { &[key, ""] };
+        spellings =
+            spellings.iter().flat_map(|start| keys.iter().map(move |key| format!("{start}{dot}{name}{key}"))).collect();
+        if depth % 2 == 1 && spellings.iter().any(|spelling| pattern.matches(spelling)) {
+            return true;
+        }
+    }
+    pattern.matches(address)
+}
+
+fn has_tag(values: &Value, key: &str, wanted: &Pattern) -> Option<bool> {
+    let holders = [values].into_iter().chain(BLOCKS.map(|block| values.get(block)));
+    let found: Vec<_> = holders.flat_map(|holder| TAGS.map(|name| tag(holder.get(name), key))).collect();
+    if found.iter().any(|value| value.expose().text().is_some_and(|text| wanted.matches(&text))) {
+        return Some(true);
+    }
+    found.iter().all(|value| value.is_known()).then_some(false)
+}
+
+/// Tags are a map, or a list of pairs.
+fn tag<'v>(tags: &'v Value, key: &str) -> &'v Value {
+    let Value::List(pairs) = tags else { return tags.get(key) };
+    let value = |pair: &'v Value| {
+        let named = |(own, _): &(&str, &str)| pair.get(own).expose().text().is_some_and(|own| own == key);
+        [("key", "value"), ("Key", "Value")].into_iter().find(named).map(|(_, value)| pair.get(value))
+    };
+    pairs.iter().find_map(value).unwrap_or(&Value::Null)
+}
