@@ -95,7 +95,7 @@ fn consider(path: PathBuf) -> Option<Entry> {
     let is_bare = || name.expectation() == Expectation::Certain && path.extension().is_none_or(|end| end == "out");
     // An encrypted state has the same keys, and also a lineage.
     let is_sealed = || read::may_be_sealed(&head) && memchr::memmem::find(&head, b"\"lineage\"").is_none();
-    let (expectation, form) = if opens_plan(&head) || name.is_capture() && is_wrapped(&head) {
+    let (expectation, form) = if opens_plan(&head) || name.is_capture() && !read::is_saved(&head) && is_wrapped(&head) {
         (name.expectation(), Form::Json)
     } else if read::is_saved(&head) || is_sealed() || name.is_saved_plan() || head.is_empty() && is_bare() {
         let written = read::saved_at(&head).map(|seconds| UNIX_EPOCH + Duration::from_secs(seconds));
