@@ -90,11 +90,6 @@ impl Config {
         validate::config(&Document::read(path)?, trusted, schema)
     }
 
-    #[cfg(test)]
-    pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        validate::config(&Document::new(FILE_NAME, text), None, &Schema::default())
-    }
-
     pub fn extend(&self, catalog: &mut Catalog) -> Result<(), ConfigError> {
         self.catalogs.iter().try_for_each(|file| Ok(catalog.extend(&file.path.to_string_lossy(), &file.text)?))
     }

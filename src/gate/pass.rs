@@ -73,7 +73,9 @@ impl<'a> Passes<'a> {
         let mut deleted: FxHashSet<_> =
             changes.iter().filter(|own| is_delete(own.action)).map(|own| own.address.clone()).collect();
         // A deposed object shares its address with the live one, which may be replaced in the same plan.
-        changes.iter().filter(|own| !is_delete(own.action)).for_each(|own| drop(deleted.remove(&own.address)));
+        for live in changes.iter().filter(|own| !is_delete(own.action)) {
+            deleted.remove(&live.address);
+        }
         Self { gate, stack, waivers, deleted }
     }
 

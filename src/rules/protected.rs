@@ -86,17 +86,19 @@ fn judge(facts: &Facts<'_>, id: Id, list: &[Protect]) -> Option<Finding> {
 
 /// The object stays, but the list will not match it in the next plan.
 fn escapes(facts: &Facts<'_>, id: Id, entry: &Protect) -> Finding {
-    let how = if facts[id].stays() { "its address or its tags change" } else { "it leaves the state" };
-    let message = format!("{} is no longer protected after this plan: {how}.", name(facts, id));
-    Finding::new(
-        Severity::Note,
-        id,
-        message,
-        "If it still matters, add its new address to the protect list where it is managed.",
-    )
-    .why([entry.cite()])
-    .label(id, Spot::Block, "no longer protected")
-    .hazard("escapes")
+    let (severity, how, help) = if facts[id].stays() {
+        (
+            Severity::Warning,
+            "its address or its tags change",
+            "Keep the tag, or add its new address to the protect list.",
+        )
+    } else {
+        (Severity::Note, "it leaves the state", "If it still matters, protect it where it is managed next.")
+    };
+    Finding::new(severity, id, format!("{} is no longer protected after this plan: {how}.", name(facts, id)), help)
+        .why([entry.cite()])
+        .label(id, Spot::Block, "no longer protected")
+        .hazard("escapes")
 }
 
 impl Protect {
