@@ -87,8 +87,8 @@ fn finding(facts: &Facts<'_>, from: Id, to: Id, named: Certainty) -> Finding {
         .map(|(id, verb)| if facts[id].action == Action::Update { "renamed" } else { verb });
     let perhaps = if named == Certainty::Possible { "perhaps " } else { "" };
     let message = format!("The {} is {lost} as {old} and {perhaps}{got} as {new}.", object(facts, from));
-    let precious = matches!(facts.role(from), Some(Role::Store | Role::Critical));
-    let severity = if in_place && !precious { Severity::Warning } else { severity(named) };
+    // Rules that only trade places hold nothing that could end up under the wrong name.
+    let severity = if in_place && facts.role(from) == Some(Role::Rule) { Severity::Warning } else { severity(named) };
     Finding::new(severity, from, message, advice::record_move(facts, from, to))
         .certainty(named.min(evidence))
         .why([outcome.to_owned()])

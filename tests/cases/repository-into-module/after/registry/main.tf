@@ -1,4 +1,4 @@
-resource "aws_ecr_repository" "app" {
+resource "aws_ecr_repository" "this" {
   name         = "app"
   force_delete = true
   timeouts {
