@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::outcome::{Finding, Severity};
 
-/// Up to this many stories of one kind are each told in full.
+/// Up to this many stories of one kind are each told in full, unless they are about the same lines of source.
 const MOST_ALIKE: usize = 3;
 
 pub struct Story<'a> {
@@ -12,6 +12,8 @@ pub struct Story<'a> {
     pub findings: Vec<&'a Finding>,
     /// The leading findings of further stories with the same rules on the same type, which this one stands for.
     pub alike: Vec<&'a Finding>,
+    /// The other findings of those stories.
+    pub beside: Vec<&'a Finding>,
 }
 
 impl<'a> Story<'a> {
@@ -48,7 +50,7 @@ pub fn stories(findings: &[Finding], fold: bool) -> Vec<Story<'_>> {
     for finding in findings {
         let next = stories.len();
         match finding.address.as_ref().map_or(next, |address| *by_address.entry(address).or_insert(next)) {
-            at if at == next => stories.push(Story { findings: vec![finding], alike: Vec::new() }),
+            at if at == next => stories.push(Story { findings: vec![finding], alike: Vec::new(), beside: Vec::new() }),
             at => stories[at].findings.push(finding),
         }
     }
@@ -64,13 +66,17 @@ pub fn stories(findings: &[Finding], fold: bool) -> Vec<Story<'_>> {
     let mut folded: Vec<Story> = Vec::new();
     let mut firsts = FxHashMap::default();
     for story in stories {
-        let next = folded.len();
-        match kind(&story)
-            .filter(|kind| counts[kind] > MOST_ALIKE)
-            .map_or(next, |kind| *firsts.entry(kind).or_insert(next))
-        {
+        let (next, lead) = (folded.len(), story.lead());
+        let group = kind(&story).and_then(|kind| match counts[&kind] > MOST_ALIKE {
+            true => Some((kind, None)),
+            false => Some((kind, Some((lead.location.as_ref().map(|at| (&at.file, at.line))?, &lead.why, &lead.help)))),
+        });
+        match group.map_or(next, |group| *firsts.entry(group).or_insert(next)) {
             at if at == next => folded.push(story),
-            at => folded[at].alike.push(story.lead()),
+            at => {
+                folded[at].alike.push(lead);
+                folded[at].beside.extend(&story.findings[1..]);
+            }
         }
     }
     folded

@@ -10,14 +10,14 @@ use crate::report::fold::{Story, advice, causes, connectors};
 const MOST_BRANCHES: usize = 12;
 const MOST_ALIKE_NAMED: usize = 8;
 
-fn heading(page: &mut Page, finding: &Finding) {
+fn heading(page: &mut Page, indent: usize, finding: &Finding) {
     let hedge = match finding.certainty {
         Certainty::Certain => "",
         Certainty::Likely => " (likely)",
         Certainty::Possible => " (possible)",
     };
     let tag = page.bold(finding.severity.into(), &format!("{}[{}]", finding.severity.name(), finding.rule));
-    page.paragraph(&format!("{tag}{hedge}: "), 2, &finding.message);
+    page.paragraph(&format!("{:indent$}{tag}{hedge}: ", ""), indent + 2, &finding.message);
 }
 
 pub fn tree(page: &mut Page, indent: usize, branches: &[Branch]) {
@@ -45,32 +45,44 @@ fn pictures(page: &mut Page, findings: &[&Finding]) {
 }
 
 pub fn tell(page: &mut Page, story: &Story<'_>) {
-    story.findings.iter().for_each(|finding| heading(page, finding));
     let lead = story.lead();
     let detailed = story.detailed(page.style.verbose);
+    detailed.iter().for_each(|finding| heading(page, 0, finding));
     if lead.severity > Severity::Note || lead.blocks || page.style.verbose {
         pictures(page, &detailed);
     }
     for (at, why) in causes(&detailed).into_iter().enumerate() {
         page.field(Ink::Plain, if at == 0 { "why" } else { "" }, why);
     }
-    story.findings.iter().for_each(|finding| tree(page, 9, &finding.tree));
+    detailed.iter().for_each(|finding| tree(page, 9, &finding.tree));
     for (at, help) in advice(&detailed).iter().enumerate() {
         page.field(Ink::Green, if at == 0 { "fix" } else { "" }, help);
     }
     for finding in &story.findings {
         if let Some(accept) = &finding.accept {
-            let rule = if story.findings.len() > 1 { format!(" ({})", finding.rule) } else { String::new() };
+            let rule = if detailed.len() > 1 { format!(" ({})", finding.rule) } else { String::new() };
             page.field(Ink::Plain, "accept", &format!("{accept}{rule}"));
         }
     }
+    for aside in story.findings.iter().filter(|own| !detailed.iter().any(|told| std::ptr::eq(*told, **own))) {
+        heading(page, 3, aside);
+        tree(page, 9, &aside.tree);
+    }
     if !story.alike.is_empty() {
-        page.field(lead.severity.into(), "also", &format!("{} more like this:", story.alike.len()));
-        let shown = page.room(story.alike.len(), MOST_ALIKE_NAMED);
-        for address in story.alike.iter().take(shown).filter_map(|finding| finding.address.as_ref()) {
-            page.line(&format!("{:9}{address}", ""));
-        }
-        page.rest(9, story.alike.len() - shown);
+        alike(page, story);
     }
     page.gap();
+}
+
+fn alike(page: &mut Page, story: &Story<'_>) {
+    page.field(story.lead().severity.into(), "also", &format!("{} more like this:", story.alike.len()));
+    let shown = page.room(story.alike.len(), MOST_ALIKE_NAMED);
+    for finding in &story.alike[..shown] {
+        let beside = story.beside.iter().filter(|other| other.address == finding.address);
+        let acceptable = [finding].into_iter().chain(beside).filter(|own| own.accept.is_some());
+        let prints: Vec<_> = acceptable.map(|own| own.fingerprint.as_str()).collect();
+        let prints = if prints.is_empty() { String::new() } else { format!("  ({})", prints.join(", ")) };
+        page.line(&format!("{:9}{}{prints}", "", finding.address.as_deref().unwrap_or_default()));
+    }
+    page.rest(9, story.alike.len() - shown);
 }
