@@ -185,3 +185,8 @@ EDITS: tuple[Edit, ...] = (
     second_owner,
     name_through_helper,
 )
+# The edits that never set two addresses against each other.
+ORDERED = {
+    edit.__name__
+    for edit in (new_content, new_permission, new_path, replaced_helper, flipped_order)
+}

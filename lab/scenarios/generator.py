@@ -38,6 +38,14 @@ class Scenario:
     def name(self) -> str:
         return self.recipe.name
 
+    @property
+    def steady(self) -> bool:
+        """Whether no race or small random draw can alter the plan that is judged."""
+        early = self.edits[: self.edits.index("interrupted")] if "interrupted" in self.edits else []
+        source = "".join(self.stages["before"].values())
+        racing = "twin.differs" in self.simplifiable or early and "twin" in self.simplifiable
+        return not racing and "random_integer" not in source and set(early) <= edits.ORDERED
+
 
 def generate(recipe: Recipe, prefixed: bool = True) -> Scenario:
     draw = Choices(recipe)

@@ -9,12 +9,15 @@ from typing import Any
 
 from workspace import LabError
 
+from .oracle import Observation
 from .runner import Run
 
 CLOBBER = "deposed-clobber"
 # Only these say that a file is lost or overwritten. Being named by another rule is no warning.
 LOSS_RULES = (CLOBBER, "missing-moved", "shared-object")
 MODES = ("plan alone", "with source")
+# `shared` is a file with two owners that came to no harm this time.
+OUTCOMES = ("came true", "race lost", "race won", "shared", "apply failed", "false alarm")
 PLANS_PER_CALL = 500
 
 
@@ -23,9 +26,10 @@ class Alarm:
     """A warning or an error, and what became of the files that it names."""
 
     rule: str
+    severity: str
     certainty: str
     address: str
-    # `came true`, `race` if another order might have done harm, `apply failed` or `false alarm`.
+    # One of `OUTCOMES`.
     outcome: str
 
 
@@ -38,11 +42,20 @@ class Verdict:
     # The same for files that were overwritten, or that survived a race.
     unwarned: list[str]
 
+    @property
+    def blocked(self) -> bool:
+        return any(alarm.severity == "error" for alarm in self.alarms)
+
+    @property
+    def warns_of_loss(self) -> bool:
+        return any(alarm.rule in LOSS_RULES for alarm in self.alarms)
+
     def disagreements(self) -> set[str]:
         found = {
             f"false {alarm.certainty} {alarm.rule}"
             for alarm in self.alarms
-            if alarm.outcome == "false alarm" and alarm.rule in LOSS_RULES
+            if alarm.outcome == "false alarm"
+            and (alarm.rule in LOSS_RULES or alarm.severity == "error")
         }
         kinds = {"missed": self.missed, "unwarned": self.unwarned}
         return found | {kind for kind, files in kinds.items() if files}
@@ -81,29 +94,36 @@ class Judge:
 
 def compare(run: Run, findings: list[dict[str, Any]]) -> Verdict:
     alarms = []
-    warned: set[str] = set()
+    named: set[str] = set()
     for finding in findings:
-        if finding["severity"] == "note":
-            continue
-        named = {finding["address"], *finding["related"]}
-        if finding["rule"] in LOSS_RULES:
-            warned |= named
-        outcome = outcome_of(run, finding["rule"], finding["address"], named)
-        alarms.append(Alarm(finding["rule"], finding["certainty"], finding["address"], outcome))
-    silent = [file for file in run.files if warned.isdisjoint(file.owners + file.deleters)]
+        if finding["severity"] != "note":
+            files = [file for file in run.files if is_about(finding, file)]
+            named |= {file.path for file in files}
+            fields = (finding[name] for name in ("rule", "severity", "certainty", "address"))
+            rule, severity, certainty, address = fields
+            alarms.append(Alarm(rule, severity, certainty, address, outcome(run, rule, files)))
+    silent = [file for file in run.files if file.path not in named]
     missed = [file.path for file in silent if file.lost]
     unwarned = [file.path for file in silent if file.contested and not file.lost]
     return Verdict(run, alarms, missed, unwarned)
 
 
-def outcome_of(run: Run, rule: str, address: str, named: set[str]) -> str:
-    """A finding of a loss rule is about the file of its own address, not those of `related`."""
-    subjects = {address} if rule in LOSS_RULES else named
-    files = [file for file in run.files if not subjects.isdisjoint(file.owners + file.deleters)]
-    if rule == CLOBBER:
-        files = [file for file in files if address in file.deleters]
-    if any(file.lost or file.overwritten and rule != CLOBBER for file in files):
-        return "came true"
-    if any(file.contested for file in files):
-        return "race"
+def is_about(finding: dict[str, Any], file: Observation) -> bool:
+    """An address can leave one file and take another, so naming an owner is not enough."""
+    if finding["rule"] not in LOSS_RULES:
+        return False
+    if finding["address"] in file.deleters:
+        return True
+    others = {*file.owners, *file.deleters} & set(finding["related"])
+    return finding["rule"] != CLOBBER and finding["address"] in file.owners and bool(others)
+
+
+def outcome(run: Run, rule: str, files: list[Observation]) -> str:
+    harmed = [file for file in files if file.lost or file.overwritten and rule != CLOBBER]
+    if harmed:
+        return "race lost" if all(file.raced for file in harmed) else "came true"
+    if any(file.raced for file in files):
+        return "race won"
+    if rule != CLOBBER and any(file.contested for file in files):
+        return "shared"
     return "apply failed" if run.status == "failed" else "false alarm"

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,21 @@ class Observation:
     owners: list[str]
     # The addresses that managed it before, and for which the apply ran a delete.
     deleters: list[str]
+    # The owners for which the apply ran a create.
+    writers: list[str]
     lost: bool
     # It is there, but without the content that one of its owners wrote.
     overwritten: bool
-    # Steps at different addresses touched it, so another order might have ended otherwise.
-    contested: bool
+
+    @property
+    def contested(self) -> bool:
+        """Whether the apply touched it, and more than one address has or had it."""
+        return bool(self.deleters or self.writers) and len({*self.deleters, *self.owners}) > 1
+
+    @property
+    def raced(self) -> bool:
+        """Whether a write and another address's step met, so that their order decided the end."""
+        return bool(self.writers) and len({*self.deleters, *self.writers}) > 1
 
 
 def owners(folder: Path) -> list[Owner]:
@@ -51,11 +62,11 @@ def owners(folder: Path) -> list[Owner]:
     return found
 
 
-def observe(folder: Path, earlier: list[Owner], log: str) -> Iterator[Observation]:
+def observe(folder: Path, earlier: list[Owner], log: list[dict[str, Any]]) -> Iterator[Observation]:
     """Looks at the disk after an apply. `log` is what `apply -json` printed."""
     steps: dict[str, set[str]] = defaultdict(set)
     renamed = {}
-    for event in map(json.loads, log.splitlines()):
+    for event in log:
         if event["type"] == "apply_complete":
             steps[event["hook"]["action"]].add(event["hook"]["resource"]["addr"])
         elif old := event.get("change", {}).get("previous_resource"):
@@ -76,7 +87,16 @@ def observe(folder: Path, earlier: list[Owner], log: str) -> Iterator[Observatio
             path=path.name,
             owners=sorted(addresses),
             deleters=sorted(deleters),
+            writers=sorted(writers),
             lost=text is None,
             overwritten=text is not None and any(owner.content != text for owner in sharing),
-            contested=bool(deleters | writers) and len(deleters | addresses) > 1,
         )
+
+
+def unfinished(log: list[dict[str, Any]]) -> set[str]:
+    """Returns the addresses at which an apply announced a step and finished none."""
+    steps = ("create", "update", "replace", "delete")
+    announced = (event["change"] for event in log if event["type"] == "planned_change")
+    finished = (event["hook"] for event in log if event["type"] == "apply_complete")
+    due = {change["resource"]["addr"] for change in announced if change["action"] in steps}
+    return due - {hook["resource"]["addr"] for hook in finished}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .choices import Recipe
 from .generator import Scenario, generate
-from .runner import write
+from .batch import write
 
 # Returns those of the scenarios that still show the disagreement.
 Test = Callable[[list[Scenario]], list[Scenario]]
