@@ -74,7 +74,7 @@ class Judge:
         return [compare(run, found[run.folder.resolve()]) for run in planned]
 
     def findings(self, runs: list[Run], mode: str) -> dict[Path, list[dict[str, Any]]]:
-        """Each plan is judged by itself. Unless told not to, planlint reads the source beside it."""
+        """Unless told not to, planlint reads the source beside each plan."""
         argv = [str(self.planlint.resolve()), "check", "--format", "json"]
         argv += ["--no-source"] if mode == MODES[0] else []
         argv += [str(run.folder.resolve() / "plan.json") for run in runs]

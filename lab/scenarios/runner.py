@@ -6,8 +6,6 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from workspace import LabError
-
 from . import oracle
 from .batch import Batch, engine, errors, part_of, scenario_of, write
 from .generator import Scenario
@@ -70,9 +68,11 @@ class Runner:
             log = batch.apply()
             files = list(oracle.observe(stack.dir, earlier, log))
         failures = errors(log)
-        if skipped := set(map(scenario_of, oracle.unfinished(log))) - failures.keys():
-            raise LabError(f"another scenario's error stopped {skipped}: {failures}")
-        for one in scenarios:
+        # One scenario's error may have stopped another's steps. That one is applied again.
+        stopped = set(map(scenario_of, oracle.unfinished(log))) - set(failures) if failures else ()
+        if stopped:
+            self.record([one for one in scenarios if one.name in stopped])
+        for one in (one for one in scenarios if one.name not in stopped):
             if one.name in batch.refused:
                 self.save(Run(one, self.folder(one), "refused", batch.refused[one.name], []))
                 continue

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from .batch import write
 from .choices import Recipe
 from .generator import Scenario, generate
-from .batch import write
 
 # Returns those of the scenarios that still show the disagreement.
 Test = Callable[[list[Scenario]], list[Scenario]]
