@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::references::{Scope, scope};
-use super::{Facts, Id};
+use super::{Facts, Id, key};
 use crate::plan::{Action, Block, Reason, Target};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,6 +73,18 @@ impl<'a> Facts<'a> {
             depends_on().or_else(refers)
         };
         found.unwrap_or(Deferral::Unexplained)
+    }
+
+    /// The changing resource that a read waits for, if it is the object that the read looks up.
+    pub(super) fn looked_up(&self, id: Id) -> Option<Id> {
+        let parts = &self.catalog.get(&self[id].type_name)?.identity;
+        let referents = parts.iter().flat_map(|part| self.referents(id, part.path.root()).referents.clone());
+        let named = referents.flat_map(|referent| self.changed_instances(&referent).iter().take(16).copied());
+        let wanted = key::keys(parts, &self[id].after);
+        named.chain(self.own_deferral(id).culprit()).find(|other| {
+            let alike = self[*other].is_managed() && self.object_kind(*other) == self.object_kind(id);
+            alike && !parts.is_empty() && key::keys(parts, &self[*other].after) == wanted
+        })
     }
 
     /// The first read of the chain that this one waits in, and what deferred that.

@@ -1,6 +1,11 @@
 //! Whether a value that is unknown until apply will come back as it was.
 
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
 use super::changed::strings;
+use super::inputs::Inputs;
 use super::{Facts, Id, Input};
 use crate::catalog::Role;
 use crate::plan::{Action, Value};
@@ -12,7 +17,10 @@ pub enum Forecast {
     Unsure,
     /// It is computed from something that changes, but did not visibly hold that before.
     ProbablyDiffers,
+    /// It changes, perhaps to a value that another object has had.
     Differs,
+    /// It is drawn at random or assigned by a server, so nothing has had it.
+    Fresh,
 }
 
 /// A top-level attribute of a resource.
@@ -54,6 +62,33 @@ impl Facts<'_> {
         })
     }
 
+    /// Whether the catalogue says that an output is drawn anew for each object.
+    pub(super) fn is_fresh(&self, id: Id, name: &str) -> bool {
+        let outputs = self.entry(id).and_then(|entry| entry.outputs.as_ref());
+        outputs.is_some_and(|outputs| outputs.fresh.iter().any(|fresh| fresh == name || fresh == "*"))
+    }
+
+    /// What the deleted objects of a resource's kind had for an attribute.
+    fn given_up(&self, id: Id, name: &str) -> Rc<FxHashSet<String>> {
+        let kind = self.object_kind(id);
+        let collect = || {
+            let alike = self.by_type().iter().filter(|(type_name, _)| self.catalog.object_of(type_name) == kind);
+            let deleted = alike.flat_map(|(_, ids)| ids).filter(|id| self[**id].action == Action::Delete);
+            Rc::new(deleted.filter_map(|id| Some(self[*id].before.get(name).expose().text()?.into_owned())).collect())
+        };
+        Rc::clone(self.given_up.borrow_mut().entry((kind, name.to_owned())).or_insert_with(collect))
+    }
+
+    /// Whether a new object may have the same values for these attributes as one that is deleted.
+    fn may_succeed(&self, id: Id, names: &[String]) -> bool {
+        let repeats = |name: &String| {
+            let (had, new) = (self.given_up(id, name), self[id].after.get(name));
+            let text = new.expose().text();
+            text.map(|text| had.contains(&*text)).or((new.has_unknown() && !had.is_empty()).then_some(true))
+        };
+        names.iter().filter_map(repeats).min() == Some(true)
+    }
+
     /// What the catalogue says of an output.
     fn catalogued(&self, id: Id, name: &str) -> Option<Recipe> {
         let outputs = self.entry(id)?.outputs.as_ref()?;
@@ -62,10 +97,12 @@ impl Facts<'_> {
             let listed = |names: &[String]| names.iter().any(|listed| listed == name);
             match outputs.follow.get(name) {
                 Some(inputs) if inputs.is_empty() => Some(Forecast::Unsure.into()),
-                Some(_) if created && self.role(id) != Some(Role::Helper) => Some(Forecast::Differs.into()),
-                Some(inputs) => Some(following(id, inputs.iter().map(String::as_str), Forecast::Differs)),
+                Some(inputs) if created && self.role(id) != Some(Role::Helper) && !self.may_succeed(id, inputs) => {
+                    Some(Forecast::Fresh.into())
+                }
+                Some(inputs) => Some(following(id, inputs.iter().map(String::as_str), Forecast::Fresh)),
                 None if listed(&outputs.same) && !created => Some(Forecast::Same.into()),
-                None => listed(&outputs.fresh).then(|| Forecast::Differs.into()),
+                None => listed(&outputs.fresh).then(|| Forecast::Fresh.into()),
             }
         };
         of(name).or_else(|| of("*"))
@@ -76,7 +113,7 @@ impl Facts<'_> {
         let resource = &self[id];
         let mut naming: Vec<_> = self.naming_paths(id).iter().map(|path| path.root()).collect();
         if resource.action == Action::Create || naming.contains(&name) {
-            return Forecast::Differs.into();
+            return Forecast::Fresh.into();
         }
         if resource.action == Action::Update {
             return Forecast::Unsure.into();
@@ -87,12 +124,36 @@ impl Facts<'_> {
         let old = resource.before.get(name).expose().text().unwrap_or_default();
         let ends_in = |part: &&str| strings(resource.before.get(part)).iter().any(|text| old.ends_with(text));
         if naming.iter().any(ends_in) {
-            following(id, naming, Forecast::Differs)
+            following(id, naming, Forecast::Fresh)
         } else if matches!(name.rsplit('_').next(), Some("id" | "arn")) {
-            Forecast::Differs.into()
+            Forecast::Fresh.into()
         } else {
             Forecast::Unsure.into()
         }
+    }
+
+    /// A change in an input surely shows only where the old value visibly held that input.
+    fn made_of(&self, old: &Value, inputs: &Inputs) -> Recipe {
+        let mut recipe = Recipe::from(if inputs.outdated { Forecast::ProbablyDiffers } else { Forecast::Same });
+        for input in &inputs.found {
+            let unproven = input.seen == Some(false) || input.guessed && input.seen.is_none();
+            let limit = if unproven { Forecast::ProbablyDiffers } else { Forecast::Fresh };
+            match self.echoed(old, input) {
+                Some(forecast) => recipe.floor = recipe.floor.max(forecast),
+                None => recipe.from.push(((input.from, input.output.clone()), limit)),
+            }
+        }
+        recipe
+    }
+
+    /// Whether a new object's attribute will have the value that another, `former`, had.
+    pub(super) fn forecast_against(&self, id: Id, name: &str, former: Id) -> Forecast {
+        let inputs = self.trace(id, name, former);
+        if inputs.found.is_empty() {
+            return self.forecast(id, name);
+        }
+        let Recipe { floor, from } = self.made_of(self[former].before.get(name), &inputs);
+        from.iter().map(|((from, output), limit)| self.forecast(*from, output).min(*limit)).fold(floor, Forecast::max)
     }
 
     fn recipe(&self, id: Id, name: &str) -> Recipe {
@@ -108,7 +169,7 @@ impl Facts<'_> {
             };
         }
         if resource.creates() && self.is_prefixed(id, name) {
-            return Forecast::Differs.into();
+            return Forecast::Fresh.into();
         }
         let inputs = self.inputs(id, name);
         let configured = self.is_configured(id, name);
@@ -120,30 +181,35 @@ impl Facts<'_> {
         if !inputs.found.is_empty()
             && (configured == Some(true) || self.is_forced(id, name) || inputs.found.iter().any(|input| !input.guessed))
         {
-            let part_of_many = matches!(new, Value::List(_) | Value::Map(_)) && self.role(id) == Some(Role::Helper);
-            let limit = |input: &Input| match input.seen {
-                Some(false) => Forecast::ProbablyDiffers,
-                _ if part_of_many || input.guessed && input.seen.is_none() => Forecast::ProbablyDiffers,
-                _ => Forecast::Differs,
-            };
+            let mut recipe = self.made_of(old, &inputs);
+            if matches!(new, Value::List(_) | Value::Map(_)) && self.role(id) == Some(Role::Helper) {
+                // Whoever reads it may take only a part.
+                recipe.from.iter_mut().for_each(|(_, limit)| *limit = Forecast::ProbablyDiffers.min(*limit));
+                let known_part = if old.same(new) == Some(false) { Forecast::Unsure } else { Forecast::Same };
+                recipe.floor = recipe.floor.clamp(known_part, Forecast::ProbablyDiffers);
+            }
             // A guess is no ground for saying that a value stays, unless the engine blames this attribute.
-            let doubtful = inputs.found.iter().any(|input| input.guessed)
+            if inputs.found.iter().any(|input| input.guessed)
                 && !resource.forced_by.is_empty()
-                && !self.is_forced(id, name);
-            return Recipe {
-                floor: if doubtful { Forecast::Unsure } else { Forecast::Same },
-                from: inputs.found.iter().map(|input| ((input.from, input.output.clone()), limit(input))).collect(),
-            };
+                && !self.is_forced(id, name)
+            {
+                recipe.floor = recipe.floor.max(Forecast::Unsure);
+            }
+            return recipe;
         }
         if resource.action == Action::Read {
             let arguments =
                 self.unknown_outputs(id).filter(|other| *other != name && self.is_configured(id, other) == Some(true));
-            return following(id, arguments, Forecast::Unsure);
+            let mut recipe = following(id, arguments, Forecast::Unsure);
+            // A lookup of the very object that changes returns what that becomes.
+            let own = self.looked_up(id).filter(|object| !self[*object].before.get(name).is_empty());
+            recipe.from.extend(own.map(|object| ((object, name.to_owned()), Forecast::ProbablyDiffers)));
+            return recipe;
         }
         match (configured, inputs.open) {
             // Nothing unknown feeds it, so it is `uuid()`, `timestamp()`, or null and generated.
-            (Some(true), false) => Forecast::Differs.into(),
-            (Some(true), true) if resource.action == Action::Create && !self.has_echoes() => Forecast::Differs.into(),
+            (Some(true), false) => Forecast::Fresh.into(),
+            (Some(true), true) if resource.action == Action::Create && !self.has_echoes() => Forecast::Fresh.into(),
             (Some(true), true) => Forecast::Unsure.into(),
             _ if self.is_forced(id, name) => Forecast::Unsure.into(),
             _ => self.computed(id, name),
@@ -165,8 +231,8 @@ impl Facts<'_> {
             .collect()
     }
 
-    /// Whether the attribute will have its old value after the apply. For a create, `Differs` means that
-    /// the value is one that nothing had before.
+    /// Whether the attribute will have its old value after the apply. For a create, whether it can be a value
+    /// that another object had.
     pub fn forecast(&self, id: Id, name: &str) -> Forecast {
         let wanted = (id, name.to_owned());
         let mut known = self.forecasts.borrow_mut();

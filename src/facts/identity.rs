@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{Facts, Forecast, Id, Side, holds, key};
 use crate::catalog::{Entry, Evidence, Part, Role, SecondCreate};
 use crate::outcome::Certainty;
-use crate::plan::{Action, Path, Value};
+use crate::plan::{Action, Path};
 
 /// The kind of real object, as twins share it, and the key of one.
 pub type Name<'a> = (&'a str, String);
@@ -30,7 +30,7 @@ fn identities<'a>(entry: &'a Entry, type_name: &'a str) -> impl Iterator<Item = 
 }
 
 impl<'a> Facts<'a> {
-    fn identities(&self, id: Id) -> impl Iterator<Item = (&'a str, &'a [Part])> + use<'a> {
+    pub(super) fn identities(&self, id: Id) -> impl Iterator<Item = (&'a str, &'a [Part])> + use<'a> {
         let type_name = &self.resource(id).type_name;
         self.entry(id).into_iter().flat_map(move |entry| identities(entry, type_name))
     }
@@ -77,7 +77,7 @@ impl<'a> Facts<'a> {
         match self.forecast(id, part.path.root()) {
             Forecast::Same => (old, Certainty::Likely),
             Forecast::Unsure | Forecast::ProbablyDiffers => (old, Certainty::Possible),
-            Forecast::Differs => (Vec::new(), Certainty::Certain),
+            Forecast::Differs | Forecast::Fresh => (Vec::new(), Certainty::Certain),
         }
     }
 
@@ -97,15 +97,22 @@ impl<'a> Facts<'a> {
         self.identities(id).flat_map(names).collect()
     }
 
+    fn had(&self, id: Id) -> impl Iterator<Item = Name<'a>> {
+        self.old_names(id).into_iter().map(move |name| self.comparable(id, name))
+    }
+
+    fn gets(&self, id: Id) -> impl Iterator<Item = (Name<'a>, Certainty)> {
+        self.new_names(id).into_iter().map(move |(name, sure)| (self.comparable(id, name), sure))
+    }
+
     /// How sure it is that a replacement's new object has the old one's name. `None` if it will not.
     pub fn keeps_name(&self, id: Id) -> Option<Certainty> {
         let is_name = |path: &Path| self.naming_paths(id).iter().any(|naming| naming.overlaps(path));
         if self[id].rechecked && self[id].forced_by.iter().all(is_name) {
             return None;
         }
-        let old: FxHashSet<_> = self.old_names(id).into_iter().collect();
-        let named =
-            self.new_names(id).into_iter().filter(|(name, _)| old.contains(name)).map(|(_, sure)| sure).max()?;
+        let old: FxHashSet<_> = self.had(id).collect();
+        let named = self.gets(id).filter(|(name, _)| old.contains(name)).map(|(_, sure)| sure).max()?;
         Some(named.min(self.same_place((id, Side::Before), (id, Side::After))?))
     }
 
@@ -132,8 +139,8 @@ impl<'a> Facts<'a> {
             let mut claims: BTreeMap<Name, Claims> = BTreeMap::new();
             for id in self.changes().filter(|id| self.entry(*id).is_some()) {
                 let updated = self[id].action == Action::Update;
-                let old = self.old_names(id);
-                let mut new = if self[id].creates() || updated { self.new_names(id) } else { Vec::new() };
+                let old: Vec<_> = self.had(id).collect();
+                let mut new = if self[id].creates() || updated { self.gets(id).collect() } else { Vec::new() };
                 let renamed = updated && !new.is_empty();
                 let staying: FxHashSet<_> = new.iter().filter(|_| updated).map(|(name, _)| name.clone()).collect();
                 if updated {
@@ -155,7 +162,7 @@ impl<'a> Facts<'a> {
                 let kinds = |id: Id| self.identities(id).map(|(object, _)| object).chain([self.object_kind(id)]);
                 if ids.first().is_some_and(|id| kinds(*id).any(|object| touched.contains(object))) {
                     for id in ids.iter().copied().filter(|id| self[*id].action == Action::Keep && self[*id].stays()) {
-                        for name in self.old_names(id) {
+                        for name in self.had(id) {
                             claims.get_mut(&name).into_iter().for_each(|claim| claim.keeping.push(id));
                         }
                     }
@@ -166,44 +173,5 @@ impl<'a> Facts<'a> {
             claims.iter_mut().for_each(|claim| claim.keeping.sort_by_key(|id| &self[*id].address));
             claims
         })
-    }
-
-    /// Pairs each destroyed object with a plain create whose name is partly unknown, need not be new, and
-    /// agrees with the old name as far as it is known.
-    pub fn possible_takers(&self) -> Vec<(Id, Id)> {
-        let mut waiting: BTreeMap<(&str, Vec<bool>), FxHashMap<String, Id>> = BTreeMap::new();
-        let deleted: Vec<_> = self.changes().filter(|id| self[*id].deposed.is_none() && self.destroys(*id)).collect();
-        let kinds: FxHashSet<_> = deleted.iter().map(|id| self.object_kind(*id)).collect();
-        let masked = |parts: &[Part], open: &[bool], values: &Value| {
-            let given: Vec<_> =
-                parts.iter().zip(open).filter(|(_, open)| !**open).map(|(part, _)| part.clone()).collect();
-            key::keys(&given, values)
-        };
-        for id in
-            self.changes().filter(|id| self[*id].action == Action::Create && kinds.contains(self.object_kind(*id)))
-        {
-            let Some((object, parts)) = self.identities(id).next() else { continue };
-            let open: Vec<_> = parts.iter().map(|part| self[id].after.at(&part.path).has_unknown()).collect();
-            let required = || parts.iter().zip(&open).filter(|(part, open)| **open && part.default.is_none());
-            if required().count() > 0
-                && required().all(|(part, _)| self.forecast(id, part.path.root()) < Forecast::ProbablyDiffers)
-            {
-                let keys = masked(parts, &open, &self[id].after);
-                let takers = waiting.entry((object, open)).or_default();
-                for key in keys {
-                    takers.entry(key).or_insert(id);
-                }
-            }
-        }
-        let taker = |id: Id| {
-            let (object, parts) = self.identities(id).next().filter(|_| !waiting.is_empty())?;
-            let mut shapes = waiting.iter().filter(|((kind, _), _)| *kind == object);
-            let taker = shapes.find_map(|((_, open), takers)| {
-                masked(parts, open, &self[id].before).iter().find_map(|key| takers.get(key).copied())
-            })?;
-            let gone = !self[id].is_replaced() || self.keeps_name(id).is_none();
-            (gone && self.same_place((id, Side::Before), (taker, Side::After)).is_some()).then_some((id, taker))
-        };
-        deleted.into_iter().filter_map(taker).collect()
     }
 }

@@ -7,8 +7,10 @@ use std::rc::Rc;
 
 use super::changed::{innermost_key, shared_module, strings};
 use super::references::Referent;
+use super::traces::{holds_start, seen};
 use super::{Facts, Id};
-use crate::plan::{Action, Path, Value};
+use crate::catalog::Role;
+use crate::plan::{Action, Address, Path, Value};
 
 /// Beyond this many, instances are narrowed through an index and only the first ones are followed.
 const MOST_CANDIDATES: usize = 16;
@@ -28,40 +30,48 @@ pub struct Inputs {
     pub found: Vec<Input>,
     /// The references break off, so there may be inputs that were not found.
     pub open: bool,
+    /// The old value also holds an output that is known already, and has changed.
+    pub outdated: bool,
 }
 
-/// Whether `text` holds `part`, or the start of it as `substr` would leave. A short part must stand alone.
-fn holds_part(text: &str, part: &str) -> bool {
-    let alone = |(at, _): (usize, &str)| {
-        !text[..at].ends_with(char::is_alphanumeric) && !text[at + part.len()..].starts_with(char::is_alphanumeric)
-    };
-    let is_digest = part.len() >= 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    if part.len() < 4 {
-        return text.match_indices(part).any(alone);
-    }
-    text.contains(if is_digest { &part[..6] } else { part })
-}
-
-fn seen(old: &Value, output: &Value) -> Option<bool> {
-    if !old.is_known() || !output.is_known() || old.is_empty() || output.is_empty() {
-        return None;
-    }
-    let number = output.expose().text();
-    let parts: Vec<_> = strings(output).into_iter().chain(number.as_deref()).take(64).collect();
-    Some(old.any_leaf(&mut |leaf| {
-        leaf.expose().text().is_some_and(|text| parts.iter().any(|part| holds_part(&text, part)))
-    }))
+/// A resource's attribute, and the old object whose value it is compared with: its own, as a rule.
+#[derive(Clone, Copy)]
+struct Reader<'v> {
+    id: Id,
+    former: Id,
+    old: &'v Value,
 }
 
 impl Facts<'_> {
+    /// The deleted resources of a new one's type that the old object depended on: what it may have read instead.
+    fn predecessors(&self, former: Id, new: Id) -> Vec<Id> {
+        let alike = |block: &&String| Address::parse(block).is_some_and(|block| block.type_name == self[new].type_name);
+        let groups = self[former].depends_on.iter().filter(alike).filter_map(|block| self.group("", block));
+        let ids = groups.flat_map(|group| &group.ids).take(MOST_CANDIDATES).copied();
+        ids.filter(|id| self[*id].action == Action::Delete).collect()
+    }
+
+    /// Whether the old value holds what an output was, or for a new resource what its predecessor's was.
+    fn shows(&self, reader: Reader<'_>, from: Id, output: &str) -> Option<bool> {
+        let drawn = self.role(from) == Some(Role::Helper) && self.is_fresh(from, output);
+        let shows = |id: Id| {
+            let was = self[id].before.get(output);
+            Some(seen(reader.old, was)? || drawn && holds_start(reader.old, was))
+        };
+        if self[from].action == Action::Create {
+            return self.predecessors(reader.former, from).into_iter().filter_map(shows).max();
+        }
+        shows(from)
+    }
+
     /// One instance as an input. If the output is not named, it is the longest that the old value holds.
-    fn input(&self, old: &Value, from: Id, output: Option<&str>, guessed: bool) -> Option<Input> {
+    fn input(&self, reader: Reader<'_>, from: Id, output: Option<&str>, guessed: bool) -> Option<Input> {
         let before = &self[from].before;
         let output = match output {
             Some(name) => Some(name).filter(|name| self.is_unknown_output(from, name))?,
             None => {
                 let length = |name: &&str| strings(before.get(name)).first().map_or(0, |text| text.len());
-                let held = self.unknown_outputs(from).filter(|name| seen(old, before.get(name)) == Some(true));
+                let held = self.unknown_outputs(from).filter(|name| self.shows(reader, from, name) == Some(true));
                 let unnamed = || {
                     Some("id")
                         .filter(|id| self.is_unknown_output(from, id))
@@ -70,15 +80,16 @@ impl Facts<'_> {
                 held.max_by_key(length).or_else(unnamed)?
             }
         };
-        Some(Input { from, output: output.to_owned(), seen: seen(old, before.get(output)), guessed })
+        Some(Input { from, output: output.to_owned(), seen: self.shows(reader, from, output), guessed })
     }
 
     /// The instances of a block that `id` reads: by its old value, else by its own key, else all of them.
-    fn instances(&self, id: Id, old: &Value, referent: &Referent, guessed: bool) -> Vec<Input> {
+    fn instances(&self, reader: Reader<'_>, referent: &Referent, guessed: bool) -> Vec<Input> {
+        let Reader { id, old, .. } = reader;
         let Some(group) = self.group(&referent.within, &referent.block) else { return Vec::new() };
         let inputs = |ids: &[Id]| -> Vec<_> {
             let others = ids.iter().filter(|from| **from != id).take(MOST_CANDIDATES);
-            others.filter_map(|from| self.input(old, *from, referent.attribute.as_deref(), guessed)).collect()
+            others.filter_map(|from| self.input(reader, *from, referent.attribute.as_deref(), guessed)).collect()
         };
         let candidates = self.changed_instances(referent);
         if candidates.len() <= 1 {
@@ -102,17 +113,18 @@ impl Facts<'_> {
     }
 
     /// The inputs that a broken trail of references probably leads to.
-    fn bridge(&self, id: Id, old: &Value) -> Vec<Input> {
-        let resource = &self[id];
+    fn bridge(&self, reader: Reader<'_>) -> Vec<Input> {
+        let resource = &self[reader.former];
         let Some(address) = resource.parsed_address() else { return Vec::new() };
         let referent = |block: &String| Referent {
             within: shared_module(&address, block).to_owned(),
             block: block.clone(),
             key: String::new(),
             attribute: None,
+            partly: true,
         };
         let changing = resource.depends_on.iter().filter(|block| self.group("", block).is_some());
-        let all: Vec<_> = changing.flat_map(|block| self.instances(id, old, &referent(block), true)).collect();
+        let all: Vec<_> = changing.flat_map(|block| self.instances(reader, &referent(block), true)).collect();
         let those = |test: &dyn Fn(&Input) -> bool| {
             Some(all.iter().filter(|input| test(input)).cloned().collect::<Vec<_>>()).filter(|found| !found.is_empty())
         };
@@ -143,25 +155,39 @@ impl Facts<'_> {
         referents.flat_map(|referent| self.changed_instances(&referent).first().copied()).collect()
     }
 
-    fn trace(&self, id: Id, attribute: &str) -> Inputs {
+    /// Whether the old value holds an output of a referent that is known, and is now something else.
+    fn is_outdated(&self, old: &Value, referent: &Referent) -> bool {
+        let Some(name) = referent.attribute.as_ref().filter(|_| !referent.partly) else { return false };
+        self.changed_instances(referent).iter().take(MOST_CANDIDATES).any(|from| {
+            let (was, now) = (self[*from].before.get(name), self[*from].after.get(name));
+            let was_only = || seen(old, was) == Some(true) && seen(old, now) == Some(false);
+            self[*from].action != Action::Delete && was.same(now) == Some(false) && was_only()
+        })
+    }
+
+    /// The inputs of an attribute, as if `former` were the resource's old object.
+    pub(super) fn trace(&self, id: Id, attribute: &str, former: Id) -> Inputs {
         let resource = &self[id];
-        let old = resource.before.get(attribute);
+        let reader = Reader { id, former, old: self[former].before.get(attribute) };
         let linked = resource.links.iter().filter(|link| link.attribute == attribute).filter_map(|link| {
-            self.input(old, *self.changed().by_address.get(link.address.as_str())?, link.output.as_deref(), false)
+            self.input(reader, *self.changed().by_address.get(link.address.as_str())?, link.output.as_deref(), false)
         });
         let mut found: Vec<_> = linked.collect();
         if resource.parsed_address().is_none() {
-            return Inputs { open: found.is_empty(), found };
+            return Inputs { open: found.is_empty(), found, outdated: false };
         }
         let resolved = self.referents(id, attribute);
-        found.extend(resolved.referents.iter().flat_map(|referent| self.instances(id, old, referent, false)));
+        let of = |referent| self.instances(reader, referent, false);
+        let named: Vec<_> = resolved.referents.iter().filter(|referent| !referent.partly).flat_map(of).collect();
+        found.extend(resolved.referents.iter().filter(|referent| referent.partly).flat_map(of));
         // A whole collection, such as `for_each`, refers to more than this one attribute takes from it.
-        if found.iter().any(|input| input.seen == Some(true)) {
+        if found.iter().chain(&named).any(|input| input.seen == Some(true)) {
             found.retain(|input| input.seen != Some(false));
         }
+        found.extend(named);
         if resolved.open {
             let explained = found.iter().any(|input| input.seen != Some(false));
-            let mut bridged = self.bridge(id, old);
+            let mut bridged = self.bridge(reader);
             bridged.retain(|new| {
                 (new.seen == Some(true) || !explained) && found.iter().all(|input| input.from != new.from)
             });
@@ -169,7 +195,8 @@ impl Facts<'_> {
         }
         found.sort_by(|a, b| (&self[a.from].address, &a.output).cmp(&(&self[b.from].address, &b.output)));
         found.dedup();
-        Inputs { found, open: resolved.open }
+        let outdated = resolved.referents.iter().any(|referent| self.is_outdated(reader.old, referent));
+        Inputs { found, open: resolved.open, outdated }
     }
 
     /// Whether an attribute is unknown, or refers to a resource that this plan creates.
@@ -184,7 +211,7 @@ impl Facts<'_> {
         let key = (id, attribute.to_owned());
         let cached = self.inputs.borrow().get(&key).cloned();
         cached.unwrap_or_else(|| {
-            let inputs = Rc::new(self.trace(id, attribute));
+            let inputs = Rc::new(self.trace(id, attribute, id));
             self.inputs.borrow_mut().insert(key, Rc::clone(&inputs));
             inputs
         })

@@ -5,6 +5,7 @@ mod changed;
 mod condition;
 mod deferral;
 mod dependents;
+mod echo;
 mod footprint;
 mod forecast;
 mod identity;
@@ -12,11 +13,14 @@ mod inputs;
 mod key;
 mod links;
 mod mask;
+mod paths;
 mod references;
 mod scope;
 mod secret_names;
 mod secrets;
 mod spelling;
+mod takers;
+mod traces;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -24,7 +28,7 @@ use std::ops::Index;
 use std::rc::Rc;
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use cascade::{Cascade, Edge};
 pub use changed::strings;
@@ -78,6 +82,8 @@ pub struct Facts<'a> {
     chains: OnceCell<cascade::Chains>,
     dependents: OnceCell<dependents::Dependents<'a>>,
     has_echoes: OnceCell<bool>,
+    relative_paths: OnceCell<paths::RelativePaths>,
+    given_up: Memo<(&'a str, String), Rc<FxHashSet<String>>>,
     accounts: Memo<&'a str, Option<String>>,
     referents: Memo<(&'a str, String), Rc<references::Resolved>>,
     inputs: Memo<forecast::Node, Rc<inputs::Inputs>>,
@@ -113,6 +119,8 @@ impl<'a> Facts<'a> {
             chains: OnceCell::new(),
             dependents: OnceCell::new(),
             has_echoes: OnceCell::new(),
+            relative_paths: OnceCell::new(),
+            given_up: Memo::default(),
             accounts: Memo::default(),
             referents: Memo::default(),
             inputs: Memo::default(),

@@ -17,6 +17,8 @@ pub struct Referent {
     /// Their own key, if the reference has a literal one.
     pub key: String,
     pub attribute: Option<String>,
+    /// It was reached through a collection of which only a part is read, so it may play no part at all.
+    pub partly: bool,
 }
 
 #[derive(Debug, Default)]
@@ -33,13 +35,14 @@ pub fn scope<'a>(address: &Address<'a>) -> Scope<'a> {
     address.modules.iter().map(|call| (call.name, Some(call.key))).collect()
 }
 
-fn referent(scope: &Scope<'_>, block: &str, reference: &Reference) -> Referent {
+fn referent(scope: &Scope<'_>, block: &str, reference: &Reference, partly: bool) -> Referent {
     let known = scope.iter().map_while(|(name, key)| Some(format!("module.{name}{}", (*key)?)));
     Referent {
         within: known.collect::<Vec<_>>().join("."),
         block: scope.iter().flat_map(|(name, _)| ["module.", name, "."]).chain([block]).collect(),
         key: reference.key.clone(),
         attribute: reference.attribute.clone(),
+        partly,
     }
 }
 
@@ -70,15 +73,15 @@ impl<'a> Facts<'a> {
     pub(super) fn resolve(&self, scope: Scope<'a>, block: &'a Block, references: &'a [Reference]) -> Resolved {
         let mut resolved = Resolved::default();
         let mut seen = FxHashSet::default();
-        let mut pending = vec![(scope, Some(block), references)];
-        while let Some((scope, block, references)) = pending.pop() {
-            if !seen.insert((scope.clone(), references.as_ptr())) {
+        let mut pending = vec![((scope, Some(block), references), false)];
+        while let Some(((scope, block, references), partly)) = pending.pop() {
+            if !seen.insert((scope.clone(), references.as_ptr(), partly)) {
                 continue;
             }
             for reference in references {
                 let next = match &reference.target {
                     Target::Resource(block) => {
-                        resolved.referents.push(referent(&scope, block, reference));
+                        resolved.referents.push(referent(&scope, block, reference, partly));
                         continue;
                     }
                     Target::Each => block.map(|block| vec![(scope.clone(), None, &block.repeat[..])]),
@@ -102,7 +105,13 @@ impl<'a> Facts<'a> {
                     }
                 };
                 resolved.open |= next.is_none();
-                pending.extend(next.into_iter().flatten());
+                let partly = partly
+                    || match reference.target {
+                        Target::Module(_) => reference.attribute.is_none(),
+                        Target::Each => true,
+                        _ => reference.attribute.is_some() || !reference.key.is_empty(),
+                    };
+                pending.extend(next.into_iter().flatten().map(|next| (next, partly)));
             }
         }
         resolved.referents.sort();

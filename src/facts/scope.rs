@@ -113,7 +113,11 @@ impl<'a> Facts<'a> {
     }
 
     /// How sure it is that equal names mean one object. `None` if they do not.
-    pub fn same_place(&self, (a, a_side): (Id, Side), (b, b_side): (Id, Side)) -> Option<Certainty> {
+    pub fn same_place(&self, a: (Id, Side), b: (Id, Side)) -> Option<Certainty> {
+        Some(self.same_scope(a, b)?.min(self.same_folder(a, b)?))
+    }
+
+    fn same_scope(&self, (a, a_side): (Id, Side), (b, b_side): (Id, Side)) -> Option<Certainty> {
         let scope = |id| self.entry(id).map_or(&[][..], |entry| &entry.scope);
         if self.entry(a).is_some_and(|entry| entry.global) {
             return Some(Certainty::Certain);

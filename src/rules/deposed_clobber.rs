@@ -1,3 +1,5 @@
+use rustc_hash::FxHashSet;
+
 use super::create_first::{self, severity, will};
 use super::explain::{happens, name, object};
 use super::{Finding, Remedy, Rule, Settings, advice, page};
@@ -69,6 +71,9 @@ fn leftovers(facts: &Facts<'_>) -> Vec<Finding> {
             pairs.extend(keeping.chain(taking).take(16).find_map(placed));
         }
     }
+    let paired: FxHashSet<_> = pairs.iter().map(|(old, ..)| *old).collect();
+    let unsure = facts.possible_takers().into_iter().filter(|(old, _)| is_leftover(old) && !paired.contains(old));
+    pairs.extend(unsure.map(|(old, live)| (old, live, Certainty::Possible)));
     // Whatever the type, two objects at one address with one id are one object.
     for old in facts
         .destroyed()

@@ -159,7 +159,7 @@ pub fn outlook(forecast: Forecast) -> &'static str {
     match forecast {
         Forecast::Same => "The unknown values will almost surely come back the same, so replacing achieves nothing.",
         Forecast::Unsure => "Whether the unknown values come back the same cannot be known until apply.",
-        Forecast::ProbablyDiffers | Forecast::Differs => "The unknown values will really change.",
+        Forecast::ProbablyDiffers | Forecast::Differs | Forecast::Fresh => "The unknown values will really change.",
     }
 }
 

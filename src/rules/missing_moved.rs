@@ -24,7 +24,8 @@ const MOST_COMPARED: usize = 64;
 fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
     let mut moves = by_name(facts);
     let mut matched: FxHashSet<_> = moves.iter().map(|(from, ..)| *from).collect();
-    let unsure = facts.possible_takers().into_iter().filter(|(from, _)| matched.insert(*from));
+    let unsure = facts.possible_takers().into_iter();
+    let unsure = unsure.filter(|(from, _)| facts[*from].deposed.is_none() && matched.insert(*from));
     moves.extend(unsure.map(|(from, to)| (from, to, Certainty::Possible)));
     moves.sort_by_key(|(from, to, _)| (&facts[*from].address, &facts[*to].address));
     moves.dedup_by_key(|(from, to, _)| (*from, *to));

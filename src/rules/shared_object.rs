@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use super::create_first::severity;
 use super::explain::{agree, name, names, noun, object, short_fate};
 use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
 use crate::catalog::SecondCreate;
@@ -34,7 +35,8 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
     let taking = || claim.taking.iter().copied().filter(|(_, sure)| *sure > Certainty::Possible);
     let kept = || claim.keeping.iter().map(|id| (*id, Certainty::Certain));
     // A newcomer after a delete is a move, and one whose create is refused is a collision. Other rules say so.
-    let old_owners: Vec<_> = kept().chain(taking().filter(|(id, _)| had.contains(id))).take(MOST_COMPARED).collect();
+    let returning = claim.taking.iter().copied().filter(|(id, _)| had.contains(id));
+    let old_owners: Vec<_> = kept().chain(returning).take(MOST_COMPARED).collect();
     let overwrites = |id| facts.second_create(id).is_some_and(|(create, _)| create == SecondCreate::Overwrites);
     let newcomers: Vec<_> = taking().filter(|(id, _)| !had.contains(id) && overwrites(*id)).collect();
     let all_owners: Vec<_> = old_owners.iter().chain(&newcomers).copied().take(MOST_COMPARED).collect();
@@ -48,15 +50,13 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
 
     let mut findings = Vec::new();
     for (id, side, named, owners) in deleting.chain(updating).chain(creating) {
+        // An owner that only may get the name back counts against a delete, since it did share the object.
         let placed = |(other, sure): &(Id, Certainty)| {
-            Some((*other, facts.same_place((id, side), (*other, Side::After))?.min(*sure)))
+            let place = facts.same_place((id, side), (*other, Side::After))?;
+            let counts = place > Certainty::Possible && (*sure > Certainty::Possible || side == Side::Before);
+            counts.then_some((*other, place.min(*sure)))
         };
-        let others: Vec<_> = owners
-            .iter()
-            .filter(|(other, _)| *other != id)
-            .filter_map(placed)
-            .filter(|(_, sure)| *sure > Certainty::Possible)
-            .collect();
+        let others: Vec<_> = owners.iter().filter(|(other, _)| *other != id).filter_map(placed).collect();
         let Some(sure) = others.iter().map(|(_, sure)| *sure).max() else { continue };
         let others: Vec<_> = others.into_iter().map(|(other, _)| other).collect();
         // The first of several new owners is already named by the findings on the rest.
@@ -64,7 +64,8 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
         if !told && reported.insert(id) {
             let evidence =
                 facts.second_create(id).filter(|_| side == Side::After).map_or(Certainty::Certain, |(_, sure)| sure);
-            findings.push(finding(facts, id, side, &others).certainty(sure.min(named).min(evidence)));
+            let finding = finding(facts, id, side, &others).certainty(sure.min(named).min(evidence));
+            findings.push(Finding { severity: severity(sure), ..finding });
         }
     }
     findings

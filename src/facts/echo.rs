@@ -1,0 +1,50 @@
+//! Outputs that are unknown to the engine, though they only repeat an argument that the plan gives.
+
+use super::traces::{any_text, holds_digest, seen, squashed};
+use super::{Facts, Forecast, Input};
+use crate::plan::Value;
+
+const MOST_PARTS: usize = 64;
+
+/// Each part of an old value, with what stands in its place. Lists may be sets, so each is one part.
+fn pairs<'v>(was: &'v Value, will: &'v Value) -> Vec<(&'v Value, &'v Value)> {
+    let mut found = Vec::new();
+    let mut pending = vec![(was, will)];
+    while let Some((was, will)) = pending.pop().filter(|_| found.len() < MOST_PARTS) {
+        match was {
+            Value::Map(map) => pending.extend(map.iter().map(|(key, inner)| (inner, will.get(key)))),
+            _ => found.push((was, will)),
+        }
+    }
+    found
+}
+
+/// What becomes of `old`, which holds `was`, once that is `will`.
+fn effect(old: &Value, was: &Value, will: &Value) -> Option<Forecast> {
+    if !will.is_known() {
+        return None;
+    }
+    if was.same(will)? {
+        return Some(Forecast::Same);
+    }
+    let (was, will) = (was.expose().text()?, will.expose().text()?);
+    // `substr`, `split` or `lower` would take away an added ending or a change of case.
+    let may_vanish = squashed(&will).starts_with(&squashed(&was)) && !any_text(old, |text| holds_digest(text, &was));
+    Some(if may_vanish { Forecast::ProbablyDiffers } else { Forecast::Differs })
+}
+
+impl Facts<'_> {
+    /// What becomes of a value, if the plan already gives the parts of an input that it holds.
+    pub(super) fn echoed(&self, old: &Value, input: &Input) -> Option<Forecast> {
+        let from = &self[input.from];
+        let was = from.before.get(&input.output);
+        let follows = self.entry(input.from).and_then(|entry| entry.outputs.as_ref()?.follow.get(&input.output));
+        let copied = follows.into_iter().flatten().find(|name| from.before.get(name).same(was) == Some(true));
+        let will = from.after.get(copied.unwrap_or(&input.output));
+        let held = pairs(was, will).into_iter().filter(|(was, _)| seen(old, was) == Some(true));
+        let effects = held.map(|(was, will)| effect(old, was, will)).collect::<Option<Vec<_>>>()?;
+        let (least, most) = (*effects.iter().min()?, *effects.iter().max()?);
+        // Of several parts that it holds, one may be there by chance.
+        Some(if least == Forecast::Same { most.min(Forecast::ProbablyDiffers) } else { most })
+    }
+}
