@@ -63,6 +63,10 @@ impl Inputs {
         &self.plans
     }
 
+    pub fn stack(&self) -> &str {
+        self.reading.stack()
+    }
+
     pub fn check(&self, checker: &Checker) -> Outcome {
         self.try_check(checker).unwrap_or_else(|failure| Outcome { failures: vec![failure], ..Outcome::default() })
     }

@@ -4,6 +4,7 @@ mod apply;
 mod baseline;
 mod catalog;
 mod check;
+mod comment;
 mod completions;
 mod destination;
 mod fix;
@@ -37,6 +38,8 @@ enum Command {
     Check(check::Args),
     /// Say why a resource changes, in which order, and what falls with it
     Why(why::Args),
+    /// Check plans, and keep one comment up to date on a pull or merge request
+    Comment(comment::Args),
     /// Check a saved plan, and apply it only if it passes
     Apply(apply::Args),
     /// Print the blocks and commands that make a plan's change safely
@@ -70,6 +73,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Ok(Cli { command }) => match command {
             Command::Check(args) => check::run(&args),
             Command::Why(args) => why::run(&args),
+            Command::Comment(args) => comment::run(&args),
             Command::Apply(args) => apply::run(&args),
             Command::Fix(args) => fix::run(&args),
             Command::Init => init::run(),

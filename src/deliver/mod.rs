@@ -1,3 +1,4 @@
 //! Acts on an outcome in the outside world.
 
 pub mod apply;
+pub mod comment;

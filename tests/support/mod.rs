@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test crate uses a different part")]
 
 pub mod fake;
+pub mod forge;
 pub mod lab;
 pub mod moto;
 pub mod sketch;

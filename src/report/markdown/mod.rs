@@ -10,7 +10,7 @@ use story::Told;
 
 use super::inert;
 use super::words::{self, plural};
-use crate::outcome::{Outcome, Severity, Verdict};
+use crate::outcome::{Outcome, Severity, Verdict, clean};
 
 /// GitHub takes 65,536 characters in a comment. This many bytes fit however it counts, with room for a marker.
 pub const COMMENT_LIMIT: usize = 65_000;
@@ -108,11 +108,21 @@ impl Page<'_> {
     }
 }
 
+/// A last line that says which of a pull request's checks a report belongs to.
+pub fn signature(id: &str) -> String {
+    inert::lines(&format!("\n<sub>Check {}</sub>\n", code(&clean(id))))
+}
+
 /// At most `limit` bytes. Long lists are cut first, then the least severe findings go, and the report says so.
 pub fn render(outcome: &Outcome, limit: usize, whole_report: Option<&str>) -> String {
     let elsewhere = whole_report.map_or_else(
         || "`--format json` has them all.".to_owned(),
-        |url| format!("The [job's log](<{}>) has them all.", url.replace(['<', '>', '\\', '\n', '\r'], "")),
+        |url| {
+            format!(
+                "With `--verbose`, the [job's log](<{}>) has them all.",
+                url.replace(['<', '>', '\\', '\n', '\r'], "")
+            )
+        },
     );
     let page = Page { outcome, stories: story::gather(outcome), elsewhere: &elsewhere };
     let all = page.stories.len();

@@ -1,0 +1,304 @@
+//! A JSON client for one API. The token goes to that API's host and nowhere else, and every wait is bounded.
+
+use std::cell::Cell;
+use std::io::ErrorKind;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use ureq::http::{HeaderMap, Method, Request, Response, Uri};
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Timeout};
+
+use crate::outcome::clean;
+use crate::report::words::clip;
+
+pub const MOST_ATTEMPTS: u32 = 4;
+const MOST_REDIRECTS: usize = 3;
+const MOST_PAGES: usize = 200;
+/// A page of the longest notes that GitLab takes.
+const LARGEST_REPLY: u64 = 128 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("the server answered {status}{}{message}", if message.is_empty() { "" } else { ": " })]
+    Status { status: u16, message: String },
+    #[error("the rate limit is reached, and the server asks for a wait of {0} s")]
+    RateLimited(u64),
+    /// The request was not sent.
+    #[error("cannot connect: {0}")]
+    Unreachable(String),
+    #[error("cannot make a trusted connection: {0}")]
+    Untrusted(String),
+    #[error("the server did not answer in time")]
+    TimedOut,
+    #[error("the reply was lost: {0}")]
+    Lost(String),
+    #[error("the server redirects to another host, which does not get the token")]
+    Elsewhere,
+    #[error("the server does not answer as the API does: {0}")]
+    Unexpected(&'static str),
+}
+
+impl ApiError {
+    pub fn status(&self) -> Option<u16> {
+        if let Self::Status { status, .. } = self { Some(*status) } else { None }
+    }
+
+    /// Whether the server may have carried out the request all the same.
+    pub fn leaves_doubt(&self) -> bool {
+        matches!(self, Self::TimedOut | Self::Lost(_) | Self::Status { status: 500.., .. })
+    }
+
+    /// Whether the server may even be at work on it still.
+    pub fn may_be_pending(&self) -> bool {
+        matches!(self, Self::TimedOut | Self::Status { status: 504, .. })
+    }
+}
+
+/// The root of an API, such as `https://host/api/v4`.
+#[derive(Debug, Clone)]
+pub struct ApiUrl {
+    origin: String,
+    path: String,
+}
+
+/// Scheme, host and port, spelt so that equal ones compare equal.
+fn origin(uri: &Uri) -> Option<String> {
+    let scheme = uri.scheme_str()?;
+    let usual = [("https", 443), ("http", 80)].iter().find(|(name, _)| *name == scheme)?.1;
+    let port = uri.port_u16().filter(|port| *port != usual).map_or_else(String::new, |port| format!(":{port}"));
+    Some(format!("{scheme}://{}{port}", uri.host().filter(|host| !host.is_empty())?.to_ascii_lowercase()))
+}
+
+impl ApiUrl {
+    /// A login or a query in the URL is refused.
+    pub fn parse(text: &str) -> Option<Self> {
+        let uri: Uri = text.parse().ok().filter(|_| !text.contains(['@', '?']))?;
+        Some(Self { origin: origin(&uri)?, path: uri.path().trim_end_matches('/').to_owned() })
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Patience {
+    /// For one request.
+    pub timeout: Duration,
+    /// For all the pauses of a run together.
+    pub max_wait: Duration,
+}
+
+/// The header that carries the token, and what stands before the token in it.
+pub type Scheme = (&'static str, &'static str);
+
+/// It has no `Debug`, because it holds the token.
+pub struct Client {
+    agent: Agent,
+    url: ApiUrl,
+    scheme: Scheme,
+    token: String,
+    wait_left: Cell<Duration>,
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    Some(headers.get(name)?.to_str().ok()?.trim())
+}
+
+/// The seconds that a refusal asks to wait, if it is a rate limit. GitLab's headers have no `x-`.
+fn rate_limit(status: u16, headers: &HeaderMap, message: &str, now: i64) -> Option<u64> {
+    const UNSTATED: u64 = 60;
+    let until = |then: i64| then.saturating_sub(now).max(0).unsigned_abs() + 1;
+    let date = |text| Some(until(DateTimeParser::new().parse_timestamp(text).ok()?.as_second()));
+    let asked = header(headers, "retry-after").and_then(|text| text.parse().ok().or_else(|| date(text)));
+    let reset = ["x-ratelimit", "ratelimit"].iter().find_map(|name| {
+        header(headers, &format!("{name}-remaining")).filter(|left| *left == "0")?;
+        Some(until(header(headers, &format!("{name}-reset"))?.parse().ok()?))
+    });
+    let is_limit = status == 429 || message.to_ascii_lowercase().contains("rate limit");
+    asked.or(reset).or(is_limit.then_some(UNSTATED)).filter(|_| matches!(status, 403 | 429))
+}
+
+/// The path and query of the next page. Its host is dropped: a server behind a proxy may not know its own.
+fn next_page(headers: &HeaderMap) -> Result<Option<String>, ApiError> {
+    let links = headers.get_all("link").iter().filter_map(|own| own.to_str().ok()).flat_map(|own| own.split('<'));
+    let next =
+        links.filter_map(|link| link.split_once('>')).find(|(_, rest)| rest.replace('"', "").contains("rel=next"));
+    let path =
+        |url: &str| Some(url.parse::<Uri>().ok()?.path_and_query()?.to_string()).filter(|own| own.starts_with('/'));
+    next.map(|(url, _)| path(url).ok_or(ApiError::Unexpected("its link to the next page is no URL"))).transpose()
+}
+
+fn parse<T: DeserializeOwned>(reply: &Response<Vec<u8>>) -> Result<T, ApiError> {
+    serde_json::from_slice(reply.body()).map_err(|_| ApiError::Unexpected("the reply is not the documented JSON"))
+}
+
+impl Client {
+    /// Proxies come from the environment, and certificates from the system.
+    pub fn new(url: ApiUrl, scheme: Scheme, token: String, patience: Patience) -> Self {
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with a C compiler alone")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls =
+            TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(provider);
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(patience.timeout / 2))
+            .timeout_global(Some(patience.timeout))
+            .user_agent(concat!("planlint/", env!("CARGO_PKG_VERSION")));
+        Self { agent: config.build().into(), url, scheme, token, wait_left: Cell::new(patience.max_wait) }
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
+        parse(&self.call(&Method::GET, &format!("{}{path}", self.url.path), None)?)
+    }
+
+    /// Every item of every page, or an error: a part of a list would hide what is looked for.
+    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>, ApiError> {
+        let (mut items, mut page) = (Vec::new(), format!("{}{path}?per_page=100", self.url.path));
+        for _ in 0..MOST_PAGES {
+            let reply = self.call(&Method::GET, &page, None)?;
+            items.extend(parse::<Vec<T>>(&reply)?);
+            match next_page(reply.headers())? {
+                Some(next) => page = next,
+                None => return Ok(items),
+            }
+        }
+        Err(ApiError::Unexpected("its pages never end"))
+    }
+
+    pub fn write(&self, method: &Method, path: &str, body: &Value) -> Result<(), ApiError> {
+        parse::<Value>(&self.call(method, &format!("{}{path}", self.url.path), Some(body))?).map(drop)
+    }
+
+    /// Sleeps, unless that would take more than is left of the run's patience.
+    pub fn pause(&self, seconds: u64) -> bool {
+        let pause = Duration::from_secs(seconds);
+        let Some(left) = self.wait_left.get().checked_sub(pause) else { return false };
+        self.wait_left.set(left);
+        thread::sleep(pause);
+        true
+    }
+
+    /// A POST is repeated only if it was surely not carried out.
+    fn call(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Response<Vec<u8>>, ApiError> {
+        let mut attempt = 1;
+        loop {
+            let error = match self.follow(method, path, body) {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            let backoff = 1 << (attempt - 1);
+            let wait = match error {
+                ApiError::RateLimited(seconds) => Some(seconds.max(backoff)),
+                ApiError::Unreachable(_) => Some(backoff),
+                _ => (error.leaves_doubt() && method != Method::POST).then_some(backoff),
+            };
+            if attempt == MOST_ATTEMPTS || !wait.is_some_and(|seconds| self.pause(seconds)) {
+                return Err(error);
+            }
+            attempt += 1;
+        }
+    }
+
+    /// A renamed repository redirects, within its host.
+    fn follow(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Response<Vec<u8>>, ApiError> {
+        let mut path = path.to_owned();
+        for _ in 0..=MOST_REDIRECTS {
+            let reply = self.send(method, &path, body).map_err(|error| self.failure(&error))?;
+            if reply.status().is_success() {
+                return Ok(reply);
+            }
+            let Some(place) = header(reply.headers(), "location").filter(|_| reply.status().is_redirection()) else {
+                return Err(self.refusal(&reply));
+            };
+            let place = place.parse::<Uri>().ok();
+            let near = place.filter(|own| own.host().is_none() || origin(own).as_ref() == Some(&self.url.origin));
+            let target = near.and_then(|own| Some(own.path_and_query()?.to_string()));
+            path = target.filter(|own| own.starts_with('/')).ok_or(ApiError::Elsewhere)?;
+        }
+        Err(ApiError::Unexpected("its redirects never end"))
+    }
+
+    fn send(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Response<Vec<u8>>, ureq::Error> {
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url.origin))
+            .header("accept", "application/json")
+            .header(self.scheme.0, format!("{}{}", self.scheme.1, self.token));
+        let reply = match body {
+            Some(body) => self.agent.run(request.header("content-type", "application/json").body(body.to_string())?),
+            None => self.agent.run(request.body(())?),
+        };
+        let (head, body) = reply?.into_parts();
+        Ok(Response::from_parts(head, body.into_with_config().limit(LARGEST_REPLY).read_to_vec()?))
+    }
+
+    /// Makes what a server or a library said fit to print.
+    fn quote(&self, text: &str) -> String {
+        clean(&clip(&text.replace(&self.token, "(token)"), 300))
+    }
+
+    fn refusal(&self, reply: &Response<Vec<u8>>) -> ApiError {
+        let (status, body) = (reply.status().as_u16(), parse::<Value>(reply).unwrap_or_default());
+        let parts = [&body["message"], &body["error_description"], &body["errors"][0]["message"]];
+        let said = parts.iter().filter(|part| !part.is_null());
+        let said: Vec<_> = said.map(|part| part.as_str().map_or_else(|| part.to_string(), str::to_owned)).collect();
+        let message = self.quote(&said.join(": "));
+        let wait = rate_limit(status, reply.headers(), &message, Timestamp::now().as_second());
+        wait.map_or(ApiError::Status { status, message }, ApiError::RateLimited)
+    }
+
+    fn failure(&self, error: &ureq::Error) -> ApiError {
+        use ureq::Error as E;
+        let is_tls = |error: &std::io::Error| error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
+        let unsent = [ErrorKind::ConnectionRefused, ErrorKind::HostUnreachable, ErrorKind::NetworkUnreachable];
+        let cause = self.quote(&if let E::Io(inner) = error { inner.to_string() } else { error.to_string() });
+        match error {
+            E::Tls(_) | E::Rustls(_) => ApiError::Untrusted(cause),
+            E::Io(inner) if is_tls(inner) => ApiError::Untrusted(cause),
+            E::Io(inner) if unsent.contains(&inner.kind()) => ApiError::Unreachable(cause),
+            E::HostNotFound | E::ConnectionFailed | E::ConnectProxyFailed(_) => ApiError::Unreachable(cause),
+            E::Timeout(Timeout::Resolve | Timeout::Connect) => ApiError::Unreachable(cause),
+            E::Timeout(_) => ApiError::TimedOut,
+            E::BodyExceedsLimit(_) => ApiError::Unexpected("the reply is too large"),
+            _ => ApiError::Lost(cause),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
+        pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
+    }
+
+    #[test]
+    fn a_rate_limit_is_told_from_a_refusal() {
+        let wait = |status, pairs, message| rate_limit(status, &headers(pairs), message, 1000);
+        let spent = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1030")];
+        assert_eq!(wait(403, &spent, ""), Some(31));
+        assert_eq!(wait(404, &spent, ""), None);
+        assert_eq!(wait(429, &[("ratelimit-remaining", "0"), ("ratelimit-reset", "900")], ""), Some(1));
+        assert_eq!(wait(403, &[("retry-after", "7")], ""), Some(7));
+        assert_eq!(wait(429, &[("retry-after", "Thu, 01 Jan 1970 00:17:00 GMT")], ""), Some(21));
+        assert_eq!(wait(403, &[], "You have exceeded a secondary rate limit"), Some(60));
+        assert_eq!(wait(429, &[], ""), Some(60));
+        assert_eq!(wait(403, &[("x-ratelimit-remaining", "9"), ("x-ratelimit-reset", "1030")], "Forbidden"), None);
+    }
+
+    #[test]
+    fn an_api_url_has_a_scheme_and_no_login() {
+        let parts = |text| ApiUrl::parse(text).map(|url| url.origin + "|" + &url.path);
+        assert_eq!(parts("https://Git.Example:443/api/v4/").as_deref(), Some("https://git.example|/api/v4"));
+        assert_eq!(parts("http://[::1]:81").as_deref(), Some("http://[::1]:81|"));
+        for bad in ["git.example", "ftp://git.example", "https://a:b@git.example", "https://git.example?a=b", ""] {
+            assert_eq!(parts(bad), None, "{bad}");
+        }
+    }
+}
