@@ -171,7 +171,7 @@ fn a_comment_that_is_deleted_meanwhile_is_posted_anew() {
 }
 
 #[test]
-fn a_huge_report_fits_and_links_to_the_job() {
+fn a_huge_report_fits_with_its_marker() {
     let forge = Forge::start(Kind::Github);
     let table = |at| change(&format!("aws_dynamodb_table.t{at}_{}", "é".repeat(150)), "delete", json!({}), json!(null));
     let mut command = job(&forge, &["-", "--id", &"x".repeat(900)]);

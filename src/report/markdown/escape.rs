@@ -78,6 +78,18 @@ impl Line {
         }
     }
 
+    /// A list such as `["a", "b"]` is one piece of code, instead of several with plain words between them.
+    fn text(&mut self, mut text: &str) {
+        while let Some(start) = text.find(" [\"")
+            && let Some(length) = text[start..].find("\"]")
+        {
+            self.words(&text[..=start]);
+            self.code += &text[start + 1..start + length + 2];
+            text = &text[start + length + 2..];
+        }
+        self.words(text);
+    }
+
     fn words(&mut self, text: &str) {
         for piece in text.split_inclusive(' ') {
             let rest = piece.trim_start_matches('(');
@@ -100,12 +112,12 @@ pub fn prose(text: &str) -> String {
     while let Some((before, after)) = rest.split_once('`')
         && let Some(length) = code_length(after)
     {
-        line.words(before);
+        line.text(before);
         // Empty code would let the words on its two sides join into one that was never looked at.
         line.code += if length == 0 { "``" } else { &after[..length] };
         rest = &after[length + 1..];
     }
-    line.words(rest);
+    line.text(rest);
     line.flush();
     line.text
 }
@@ -122,6 +134,7 @@ mod tests {
     fn sentences_keep_their_look() {
         let sentence = "The table `a.b[\"x\"]` is replaced (deleted first): \"eu-1\" goes.";
         assert_eq!(prose(sentence), sentence);
+        assert_eq!(prose("To [\"a\", \"b\"]."), "To `[\"a\", \"b\"]`.");
         assert_eq!(prose("Ask @team, see (#12)."), "Ask `@team`, see (`#12`).");
         assert_eq!(prose("`a.b[\"x`y\"]` and `c`"), "``a.b[\"x`y\"]`` and `c`");
     }

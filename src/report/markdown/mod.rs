@@ -46,6 +46,7 @@ fn headline(outcome: &Outcome) -> String {
         all if blocked > 0 => Some(format!("{blocked} of {} stacks blocked", all.len())),
         all => Some(format!("{} stacks checked", all.len())),
     };
+    let scope = scope.map(|scope| format!("**{scope}**"));
     let facts = scope.into_iter().chain([words::found(outcome), words::changes(plans::total(outcome))]);
     let mut out = format!("## {icon} planlint: {}\n\n", words::verdict(outcome));
     if !outcome.plans.is_empty() {

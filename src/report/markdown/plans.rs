@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use super::escape::{block, cell, code, prose};
 use super::{folded, list};
-use crate::outcome::{Change, ChangeKind, Outcome, PlanOutcome, Severity, Summary};
+use crate::outcome::{Change, ChangeKind, Finding, Outcome, PlanOutcome, Severity, Summary, Waived};
 use crate::report::words::{self, plural};
 
 /// A longer table would push the findings off the screen, so its further rows are folded.
 const MOST_ROWS_IN_VIEW: usize = 12;
 
 fn is_clean(plan: &PlanOutcome) -> bool {
-    plan.findings.is_empty() && plan.waived.is_empty() && !plan.changes.iter().any(|change| change.destroys)
+    plan.waived.is_empty() && plan.findings.iter().all(|finding| finding.severity == Severity::Note && !finding.blocks)
 }
 
 fn row(plan: &PlanOutcome, outcome: &Outcome) -> String {
@@ -34,8 +34,23 @@ fn row(plan: &PlanOutcome, outcome: &Outcome) -> String {
     format!("| {} | {icon} | {found} | {} |\n", cell(words::name(plan)), words::changes(plan.summary))
 }
 
+/// One line, which unfolds to the stacks' names and changes.
+fn clean_stacks(clean: &[&PlanOutcome], most: usize) -> String {
+    let (still, changing): (Vec<&PlanOutcome>, Vec<_>) = clean.iter().partition(|plan| plan.changes.is_empty());
+    let lines = changing.iter().map(|plan| format!("{}: {}", code(words::name(plan)), words::changes(plan.summary)));
+    let mut body = list(lines, most);
+    let mut title = format!("✅ {} clean", plural(clean.len(), "stack"));
+    if !still.is_empty() {
+        let names = still.iter().take(most).map(|plan| code(words::name(plan)));
+        let rest = (still.len() > most).then(|| format!("and {} more", still.len() - most));
+        body += &format!("No changes: {}\n\n", names.chain(rest).collect::<Vec<_>>().join(", "));
+        title += &format!(", {} of them unchanged", still.len());
+    }
+    folded(&title, &body)
+}
+
 pub fn table(outcome: &Outcome, most: usize) -> String {
-    const HEAD: &str = "| Stack | Verdict | Findings | Changes |\n|---|---|---|---|\n";
+    const HEAD: &str = "| Stack | Verdict | Findings | Changes |\n|:--|:--|:--|:--|\n";
     let (clean, mut listed): (Vec<_>, Vec<_>) = outcome.plans.iter().partition(|plan| is_clean(plan));
     listed.sort_by_key(|plan| Reverse((plan.is_blocked(), plan.findings.iter().map(|own| own.severity).max())));
     let rows = |from: usize, to: usize| {
@@ -45,33 +60,38 @@ pub fn table(outcome: &Outcome, most: usize) -> String {
     let in_view = if listed.len() <= MOST_ROWS_IN_VIEW + 3 { listed.len() } else { MOST_ROWS_IN_VIEW }.min(most);
     let unlisted =
         if listed.len() > most { format!("… and {} more\n\n", listed.len() - most) } else { String::new() };
-    let blocked = listed.iter().skip(in_view).filter(|plan| plan.is_blocked()).count();
-    let title = format!("{}, {blocked} of them blocked", plural(listed.len() - in_view, "more stack"));
-    let names: Vec<_> = clean.iter().take(most).map(|plan| code(words::name(plan))).collect();
-    let unnamed = if clean.len() > most { format!(" and {} more", clean.len() - most) } else { String::new() };
-    let names = if names.is_empty() { String::new() } else { format!("{}{unnamed}\n\n", names.join(", ")) };
-    rows(0, in_view)
-        + &folded(&title, &(rows(in_view, most) + &unlisted))
-        + &folded(&format!("✅ {} with no findings and nothing destroyed", plural(clean.len(), "stack")), &names)
+    let blocked = match listed.iter().skip(in_view).filter(|plan| plan.is_blocked()).count() {
+        0 => String::new(),
+        count => format!(", {count} of them blocked"),
+    };
+    let title = format!("{} with findings{blocked}", plural(listed.len() - in_view, "more stack"));
+    rows(0, in_view) + &folded(&title, &(rows(in_view, most) + &unlisted)) + &clean_stacks(&clean, most)
 }
 
 fn place(outcome: &Outcome, plan: &PlanOutcome) -> String {
     if outcome.plans.len() > 1 { format!(" in {}", code(words::name(plan))) } else { String::new() }
 }
 
+/// Approvals come first, so that no cut hides who let a change pass.
 pub fn waived(outcome: &Outcome, most: usize) -> String {
-    let all: Vec<_> = outcome.plans.iter().flat_map(|plan| plan.waived.iter().map(move |own| (plan, own))).collect();
-    let lines = all.iter().map(|(plan, waived)| {
-        let (rule, message) = (prose(&waived.finding.rule), prose(&waived.finding.message));
-        let until = waived.expires.as_ref().map_or_else(String::new, |date| format!(", until {}", prose(date)));
-        let (reason, by) = (prose(&waived.reason), prose(&waived.waived_by));
-        format!("**{rule}**{}: {message}<br>**Reason:** {reason} ({by}{until})", place(outcome, plan))
-    });
-    match all.len() {
-        0 => String::new(),
-        1..=5 => format!("### ☑️ Waived\n\n{}", list(lines, most)),
-        count => folded(&format!("☑️ {count} waived findings"), &list(lines, most)),
-    }
+    const MOST_IN_VIEW: usize = 5;
+    let is_approval = |waived: &Waived| waived.waived_by.starts_with('@');
+    let mut all: Vec<_> =
+        outcome.plans.iter().flat_map(|plan| plan.waived.iter().map(move |own| (plan, own))).collect();
+    all.sort_by_key(|(_, waived)| !is_approval(waived));
+    let line = |(plan, waived): &(&PlanOutcome, &Waived)| {
+        let Finding { rule, message, fingerprint, .. } = &waived.finding;
+        let verb = if is_approval(waived) { "Approved" } else { "Waived" };
+        let until = waived.expires.as_ref().map_or_else(String::new, |date| format!(" until {}", prose(date)));
+        let (place, by, reason) = (place(outcome, plan), code(&waived.waived_by), prose(&waived.reason));
+        let (rule, message, fingerprint) = (prose(rule), prose(message), code(fingerprint));
+        format!("**{rule}**{place} ({fingerprint}): {message}<br>**{verb} by** {by}{until}: {reason}")
+    };
+    let approvals = all.partition_point(|(_, waived)| is_approval(waived));
+    let (in_view, rest) = all.split_at(if all.len() <= MOST_IN_VIEW { all.len() } else { approvals });
+    let heading = if in_view.is_empty() { "" } else { "### ☑️ Accepted\n\n" };
+    let title = format!("☑️ {}", plural(rest.len(), "waived finding"));
+    [heading, &list(in_view.iter().map(line), most), &folded(&title, &list(rest.iter().map(line), most))].concat()
 }
 
 pub fn notices(outcome: &Outcome, most: usize) -> String {
@@ -116,7 +136,7 @@ pub fn changes(outcome: &Outcome, destroying: bool, most: usize) -> String {
     match (count, destroying) {
         (0, _) => String::new(),
         (1..=MOST_IN_VIEW, true) => format!("**Destroyed by this apply:**\n\n{body}"),
-        (_, true) => folded(&format!("<b>{count} resources are destroyed</b>"), &body),
+        (_, true) => folded(&format!("<b>{count} resources are deleted or replaced</b>"), &body),
         (_, false) => folded(
             &format!("{} that destroy{} nothing", plural(count, "change"), if count == 1 { "s" } else { "" }),
             &body,

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escape::{block, code, prose};
 use super::{folded, list, tree};
@@ -11,33 +11,56 @@ use crate::report::fold::{self, Story};
 use crate::report::words::{self, plural};
 
 const MOST_EXCERPTS: usize = 3;
+const MOST_STACKS_NAMED: usize = 3;
+/// This many cascades may stand before the findings that they cause.
+const MOST_ROOTS_FIRST: usize = 2;
+/// A comment shows about this many characters of a line of code, and scrolls for the rest.
+const CODE_WIDTH: usize = 100;
 
 /// A story, and the others that it stands for: alike in its plan, or the same in other stacks.
 pub struct Told<'a> {
     plan: &'a PlanOutcome,
     story: Story<'a>,
     others: Vec<(&'a PlanOutcome, Vec<&'a Finding>)>,
+    /// How many findings that block are about victims of its cascade.
+    causes: usize,
 }
 
-/// Worst first, over all plans.
+fn blocking_victims(story: &Story<'_>, blocked: &FxHashMap<&str, usize>) -> usize {
+    let cascades = story.findings.iter().filter(|finding| !finding.tree.is_empty());
+    let victims: FxHashSet<_> = cascades.flat_map(|finding| &finding.related).collect();
+    victims.iter().filter_map(|victim| blocked.get(victim.as_str())).sum()
+}
+
+/// Worst first, over all plans. Only the cause of several findings that block stands before them.
 pub fn gather(outcome: &Outcome) -> Vec<Told<'_>> {
     let mut all: Vec<Told> = Vec::new();
     let mut firsts = FxHashMap::default();
     for plan in &outcome.plans {
         let unfolded = fold::stories(&plan.findings, false).into_iter();
         let mut by_address: FxHashMap<_, _> = unfolded.map(|own| (&own.lead().address, own.findings)).collect();
+        let mut blocked = FxHashMap::default();
+        for address in plan.findings.iter().filter(|own| own.blocks).filter_map(|own| own.address.as_deref()) {
+            *blocked.entry(address).or_default() += 1;
+        }
         for story in fold::stories(&plan.findings, true) {
+            let causes = blocking_victims(&story, &blocked);
             let alike = story.alike.iter().filter_map(|lead| Some((plan, by_address.remove(&lead.address)?)));
             let others: Vec<_> = alike.collect();
-            let said = story.findings.iter().map(|own| (&own.message, &own.help, own.severity, own.blocks));
+            let said = story.findings.iter().map(|own| (&own.message, &own.why, &own.help, own.severity, own.blocks));
             let next = all.len();
             match *firsts.entry(said.collect::<Vec<_>>()).or_insert(next) {
-                at if at == next => all.push(Told { plan, story, others }),
-                at => all[at].others.extend([(plan, story.findings)].into_iter().chain(others)),
+                at if at == next => all.push(Told { plan, story, others, causes }),
+                at => {
+                    all[at].causes += causes;
+                    all[at].others.extend([(plan, story.findings)].into_iter().chain(others));
+                }
             }
         }
     }
-    all.sort_by_key(|told| Reverse((told.story.lead().blocks, told.story.lead().severity)));
+    all.sort_by_key(|told| Reverse((told.story.lead().blocks, told.story.lead().severity, told.causes)));
+    let roots: Vec<_> = all.extract_if(.., |told| told.causes > 1 && !told.is_note()).take(MOST_ROOTS_FIRST).collect();
+    all.splice(..0, roots);
     all
 }
 
@@ -57,18 +80,27 @@ fn hedge(finding: &Finding) -> &'static str {
     }
 }
 
-/// Each label becomes a comment on its line.
+/// Each label becomes a comment on its line, or below a long one.
 fn picture(excerpt: &Excerpt) -> String {
-    let mut lines: Vec<_> = excerpt.text.lines().map(str::to_owned).collect();
+    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let margin = excerpt.text.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
     let line_of = |offset| excerpt.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-    for (range, label) in &excerpt.labels {
-        if let Some(line) = lines.get_mut(line_of(range.start)) {
-            *line += &format!("  # ← {}", label.replace('`', ""));
-        }
-    }
+    let mut lines = Vec::new();
     if let Some(first) = excerpt.first_line {
         let line = first + excerpt.labels.first().map_or(0, |(range, _)| line_of(range.start));
-        lines.insert(0, format!("# {}:{line}", excerpt.name));
+        lines.push(format!("# {}:{line}", excerpt.name));
+    }
+    for (at, line) in excerpt.text.lines().map(|line| line.get(margin..).unwrap_or("")).enumerate() {
+        let labels = excerpt.labels.iter().filter(|(range, _)| line_of(range.start) == at);
+        let label = labels.map(|(_, label)| label.replace('`', "")).collect::<Vec<_>>().join("; ");
+        let joined = format!("{line}  # ← {label}");
+        if label.is_empty() {
+            lines.push(line.to_owned());
+        } else if joined.chars().count() <= CODE_WIDTH {
+            lines.push(joined);
+        } else {
+            lines.extend([line.to_owned(), format!("{}# ↑ {label}", " ".repeat(indent(line)))]);
+        }
     }
     block("hcl", &lines)
 }
@@ -82,6 +114,8 @@ fn pictures(findings: &[&Finding]) -> String {
             drawn.push(excerpt);
         }
     }
+    // A diff of one line only repeats the address.
+    drawn.retain(|excerpt| excerpt.first_line.is_some() || excerpt.text.lines().count() > 1);
     drawn.into_iter().map(picture).collect()
 }
 
@@ -101,15 +135,17 @@ impl Told<'_> {
 
     fn heading(&self, name_stacks: bool) -> String {
         let lead = self.story.lead();
-        let mut stacks: Vec<_> = self.others.iter().map(|(plan, _)| plan.name()).collect();
-        stacks.retain(|name| *name != self.plan.name());
+        let plans = [self.plan].into_iter().chain(self.others.iter().map(|(plan, _)| *plan));
+        let mut stacks: Vec<_> = plans.map(words::name).collect();
         stacks.dedup();
-        let place = match (name_stacks, stacks.len()) {
-            (false, _) => String::new(),
-            (true, 0) => format!(" in {}", code(words::name(self.plan))),
-            (true, more) => format!(" in {} and {}", code(words::name(self.plan)), plural(more, "more stack")),
+        let count = self.others.len() + 1;
+        let times = if count > stacks.len() { format!(" × {count}") } else { String::new() };
+        let place = match stacks.len() {
+            _ if !name_stacks => String::new(),
+            ..=MOST_STACKS_NAMED => format!(" in {}", stacks.into_iter().map(code).collect::<Vec<_>>().join(", ")),
+            count => format!(" in {} and {}", code(stacks[0]), plural(count - 1, "more stack")),
         };
-        format!("### {} {}{}{place}\n\n", icon(lead), prose(&lead.rule), hedge(lead))
+        format!("### {} {}{}{times}{place}\n\n", icon(lead), prose(&lead.rule), hedge(lead))
     }
 
     fn others(&self, name_stacks: bool, most: usize) -> String {
@@ -120,7 +156,12 @@ impl Told<'_> {
             let fingerprints = acceptable.map(|finding| format!("fingerprint {}", code(&finding.fingerprint)));
             stack.into_iter().chain(address).chain(fingerprints).collect::<Vec<_>>().join(" · ")
         };
-        folded(&format!("{} more like this", self.others.len()), &list(self.others.iter().map(line), most))
+        let lines = list(self.others.iter().map(line), most);
+        match self.others.len() {
+            0 => lines,
+            1..MOST_STACKS_NAMED => format!("**Likewise:**\n\n{lines}"),
+            count => folded(&format!("{count} more like this"), &lines),
+        }
     }
 
     /// No list in it is longer than `most`.
@@ -131,7 +172,11 @@ impl Told<'_> {
         // The empty element keeps a message from being read as the start of a list or a command.
         let guard =
             if lead.message.starts_with(|c: char| c.is_alphabetic() || c == '`') { "" } else { "<span></span>" };
-        out += &format!("{guard}{}\n\n", prose(&lead.message));
+        let effect = match self.causes {
+            0 | 1 => String::new(),
+            count => format!(" **That is the cause of {count} findings that block.**"),
+        };
+        out += &format!("{guard}{}{effect}\n\n", prose(&lead.message));
         let further =
             |own: &&Finding| format!("{} **{}**{}: {}", icon(own), prose(&own.rule), hedge(own), prose(&own.message));
         out += &list(findings[1..].iter().map(further), most);
@@ -144,7 +189,9 @@ impl Told<'_> {
         let acceptable: Vec<_> = findings.iter().filter_map(|own| Some((&own.rule, own.accept.as_ref()?))).collect();
         for (rule, accept) in acceptable.iter().take(most) {
             let which = if findings.len() > 1 { format!(" {}", prose(rule)) } else { String::new() };
-            out += &field(&format!("To accept{which}"), &[accept]);
+            let is_spread = self.others.iter().any(|(plan, _)| plan.name() != self.plan.name());
+            let place = if is_spread { format!(" in {}", code(words::name(self.plan))) } else { String::new() };
+            out += &field(&format!("To accept{which}{place}"), &[accept]);
         }
         out + &self.others(name_stacks, most)
     }

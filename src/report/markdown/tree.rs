@@ -8,6 +8,8 @@ use crate::outcome::Branch;
 use crate::report::fold::connectors;
 
 const MOST_IN_VIEW: usize = 12;
+/// A longer address does not push the column of the others aside.
+const WIDEST_COLUMN: usize = 56;
 
 struct Node<'a> {
     first: &'a Branch,
@@ -56,17 +58,22 @@ pub fn draw(branches: &[Branch], most: usize) -> String {
     let nodes =
         if branches.len() > MOST_IN_VIEW { merge(branches) } else { branches.iter().map(|own| (own, 1)).collect() };
     let rails = connectors(&nodes.iter().map(|(branch, _)| branch.depth).collect::<Vec<_>>());
-    let line = |((branch, count), rail): (&(&Branch, usize), String)| {
-        let name = if *count > 1 { format!("{count} × {}", stem(&branch.address)) } else { branch.address.clone() };
-        format!("{rail}{name}  {}", branch.text.replace('`', ""))
+    let name = |((branch, count), rail): (&(&Branch, usize), String)| match count {
+        1 => rail + &branch.address,
+        _ => format!("{rail}{count} × {}", stem(&branch.address)),
     };
-    let lines: Vec<_> = nodes.iter().zip(rails).map(line).collect();
+    let names: Vec<_> = nodes.iter().zip(rails).map(name).collect();
+    let width =
+        names.iter().map(|name| name.chars().count()).filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0);
+    let line =
+        |(name, (branch, _)): (&String, &(&Branch, usize))| format!("{name:width$}  {}", branch.text.replace('`', ""));
+    let lines: Vec<_> = names.iter().zip(&nodes).take(most).map(line).collect();
     let part = |from: usize, to: usize| {
         let left: usize = nodes.iter().skip(to).map(|(_, count)| count).sum();
         let rest = (left > 0).then(|| format!("… and {left} more"));
         block("text", &lines.iter().take(to).skip(from).cloned().chain(rest).collect::<Vec<_>>())
     };
-    match lines.len() {
+    match nodes.len() {
         0 => String::new(),
         count if count <= MOST_IN_VIEW || most <= MOST_IN_VIEW => part(0, MOST_IN_VIEW.min(most)),
         _ => part(0, MOST_IN_VIEW) + &folded("The rest of the cascade", &part(MOST_IN_VIEW, most)),
