@@ -148,7 +148,8 @@ fn the_comments_of_others_are_left_alone_whatever_they_hold() {
         forge.state().add("gus", &report);
         forge.state().add("other[bot]", &format!("> {report}"));
         assert_ends(&comment(forge, &[ALSO_BLOCKED]), 1, "is posted");
-        assert_eq!((forge.state().notes[0].body.clone(), forge.writes()), (report, 2));
+        assert_eq!(forge.state().notes[0].body, report);
+        assert_eq!(forge.writes(), 2);
     });
 }
 

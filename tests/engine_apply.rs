@@ -121,3 +121,26 @@ fn terragrunt_can_be_the_engine() {
     let (code, screen) = terminal.expect("Enter a value: ").press("local_file.config\n").finish();
     assert!(code == 0 && !file.exists(), "{screen}");
 }
+
+#[test]
+#[ignore = "needs the lab"]
+fn the_terragrunt_recipe_reports_every_unit() {
+    let stack = Stack::new("terragrunt");
+    let stage = |name| {
+        let source = fs::read_to_string(case(CASE).join(name).join("main.tf")).unwrap();
+        stack.write("prod/app/main.tf", source.replace("${path.module}", stack.dir.to_str().unwrap()));
+    };
+    stack.write("prod/app/terragrunt.hcl", "");
+    stack.write("dev/terragrunt.hcl", "");
+    stack.write("dev/main.tf", "resource \"terraform_data\" \"a\" {}");
+    stage("before");
+    stack.run(&["run", "--all", "--non-interactive", "--", "apply"]);
+    stage("after");
+
+    let mut recipe = stack.command("bash");
+    recipe.args(["-c", r#"PATH=${0%/*}:$PATH exec "$1" --format=json"#, env!("CARGO_BIN_EXE_planlint")]);
+    let run = support::finish(recipe.arg(support::root().join("examples/ci/terragrunt.sh")), b"");
+    let report = run.json();
+    assert!(report["plans"][0]["stack"] == "dev" && report["plans"][1]["stack"] == "prod/app", "{report}");
+    assert_eq!((run.code, &run.findings()[0]["rule"]), (1, &"deposed-clobber".into()));
+}
