@@ -180,6 +180,21 @@ fn on_a_terminal_the_person_types_what_is_destroyed() {
 }
 
 #[test]
+fn the_config_decides_what_is_applied_and_who_may_overrule() {
+    let stack = Stack::deleting_databases(1);
+    stack.write("planlint.toml", "[[waive]]\nrule = 'data-loss'\naddress = '*'\nreason = 'Agreed'");
+    assert_eq!((stack.apply(&["tfplan"]).code, stack.applied()), (0, true));
+
+    stack.write("trusted.toml", "permit = { allow = false, override = false }");
+    let floored = ["tfplan", "--trusted-config=trusted.toml", "--override=Incident"];
+    let (code, screen) = Terminal::run(&stack.command(&floored)).finish();
+    assert!(code == 1 && screen.contains("cannot be accepted here") && !stack.applied(), "{screen}");
+
+    stack.write("planlint.toml", "fail-on = 'nevr'");
+    assert_eq!((stack.apply(&["tfplan"]).code, stack.applied()), (2, false));
+}
+
+#[test]
 fn a_report_that_is_redirected_is_shown_before_the_question() {
     let stack = Stack::clobbering();
     let mut shell = command(stack.0.path());

@@ -32,7 +32,13 @@ impl Default for Catalog {
 impl Catalog {
     /// Lays a user's file over what is known so far. `name` is only for errors.
     pub fn extend(&mut self, name: &str, text: &str) -> Result<(), FileError> {
-        let entries = file::read(&[(name.to_owned(), text.to_owned())], |name| self.get(name).cloned())?;
+        let mut entries = file::read(&[(name.to_owned(), text.to_owned())], |name| self.get(name).cloned())?;
+        // What is secret stays so, whoever wrote the later file.
+        for (name, entry) in &mut entries {
+            let known = self.get(name).map_or(&[][..], |known| &known.secret);
+            entry.secret =
+                known.iter().chain(entry.secret.iter().filter(|own| !known.contains(own))).cloned().collect();
+        }
         self.user.extend(entries);
         Ok(())
     }

@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> Status {
     if outcome.verdict() == Verdict::Blocked && guard.is_attended() && !stdout().is_terminal() {
         warn(&report::render(&outcome, Format::Text, stdout_style(false)));
     }
-    Ok(guard.apply(&outcome).unwrap_or_else(|error| stop(&error)))
+    Ok(guard.apply(&outcome, |plan| checker.gate.may_overrule(plan)).unwrap_or_else(|error| stop(&error)))
 }
 
 fn check(checker: &Checker, loader: &Loader, json: Vec<u8>, origin: &Origin) -> Result<PlanOutcome, Failure> {

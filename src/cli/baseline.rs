@@ -33,7 +33,8 @@ pub fn run(args: &Args) -> Status {
     if expires < today() {
         return Err(format!("--expires {expires} is in the past").into());
     }
-    let outcome = args.inputs.check(&args.settings.checker()?);
+    let checker = args.settings.checker()?;
+    let outcome = args.inputs.check(&checker);
     // Output that is appended to a config must be whole, so a failed run prints none.
     if outcome.verdict() == Verdict::Error {
         outcome.failures.iter().for_each(|failure| warn(&format!("error: {}: {}", failure.path, failure.message)));
@@ -41,12 +42,15 @@ pub fn run(args: &Args) -> Status {
     }
     let blocking = outcome.plans.iter().flat_map(|plan| plan.findings.iter().map(move |finding| (plan, finding)));
     let (stuck, mut waivable): (Vec<_>, Vec<_>) =
-        blocking.filter(|(_, own)| own.blocks).partition(|(_, own)| own.mandatory);
+        blocking.filter(|(_, own)| own.blocks).partition(|(plan, own)| !checker.gate.may_waive(&plan.stack, own));
     let mut seen = BTreeSet::new();
     waivable.retain(|(_, finding)| seen.insert(&finding.fingerprint));
     print(&waivable.iter().map(|(plan, finding)| waiver(plan, finding, &args.reason, expires)).collect::<String>())?;
     warn(&format!("Printed {}, valid until {expires}.", count(waivable.len(), "waiver")));
-    stuck.iter().for_each(|(plan, finding)| warn(&format!("{}: `{}` cannot be waived.", plan.name(), finding.rule)));
+    for (plan, finding) in &stuck {
+        let who = if finding.mandatory { "cannot be waived" } else { "can be waived only in the trusted config" };
+        warn(&format!("{}: `{}` {who}.", plan.name(), finding.rule));
+    }
     Ok(if stuck.is_empty() { Verdict::Passed } else { Verdict::Blocked }.exit_code())
 }
 

@@ -1,5 +1,6 @@
 //! `planlint fix`.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -7,10 +8,10 @@ use std::path::{Path, PathBuf};
 use super::inputs::Reading;
 use super::settings::Settings;
 use super::{Status, print, warn};
-use crate::fix;
 use crate::outcome::{Failure, clean};
 use crate::plan::Tool;
 use crate::source::Source;
+use crate::{fix, locate};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,7 +49,14 @@ pub fn run(args: &Args) -> Status {
     if args.write && !matches!(plan.tool, Tool::Terraform | Tool::OpenTofu) {
         return Err(format!("--write adds a .tf file, which {} does not read", plan.tool.name()).into());
     }
-    let examined = checker.examine(&plan, &origin, |facts, findings| {
+    let examined = checker.examine(&plan, &origin, |facts, mut findings| {
+        let mut judged = locate::plan(facts, &origin.name(), &origin.stack, &findings);
+        let mut fingerprints =
+            judged.findings.iter().map(|own| own.fingerprint.clone()).collect::<Vec<_>>().into_iter();
+        checker.gate.judge(&mut judged);
+        // What is accepted needs no fix.
+        let waived: BTreeSet<_> = judged.waived.iter().map(|own| &own.finding.fingerprint).collect();
+        findings.retain(|_| fingerprints.next().is_none_or(|own| !waived.contains(&own)));
         let text = fix::render(facts, &findings)?;
         Some((text, facts.source.filter(|_| args.write).and_then(Source::home).unwrap_or_else(|| ".".into())))
     });

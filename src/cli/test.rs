@@ -6,14 +6,11 @@ use super::settings::Configs;
 use super::{Error, Status, print};
 use crate::config::{self, Library};
 use crate::facts::Knowledge;
-use crate::input::{Engines, Loader};
+use crate::input::Loader;
 use crate::outcome::{Verdict, clean};
 use crate::policy::{Example, Policy};
-use crate::read::Upgrades;
 use crate::rules::explain::count;
 use crate::suggest::did_you_mean;
-
-const LARGEST_PLAN: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,13 +80,8 @@ fn mismatch(example: &Example, policy: &Policy, knowledge: &Knowledge) -> Result
     let Some(path) = &example.plan else {
         return Ok(example.mismatch(policy, &example.written_plan(), knowledge).map_err(|error| fail(&error))?);
     };
-    let loader = Loader {
-        engines: Engines::default(),
-        upgrades: Upgrades::default(),
-        accept_partial: false,
-        limit: LARGEST_PLAN,
-    };
-    let (plan, _) = loader.one(path, "").map_err(|failure| fail(&format!("{}: {}", failure.path, failure.message)))?;
+    let (plan, _) =
+        Loader::plain().one(path, "").map_err(|failure| fail(&format!("{}: {}", failure.path, failure.message)))?;
     let mismatch = example.mismatch(policy, &plan, knowledge).map_err(|error| fail(&error))?;
     plan.damage.get().map_or(Ok(mismatch), |damage| Err(fail(&format!("{}: {damage}", path.display())).into()))
 }

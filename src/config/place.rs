@@ -1,8 +1,9 @@
 //! Files that people write, places in them, and errors that point at those places.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -12,12 +13,27 @@ use crate::read::{self, ReadError};
 use crate::suggest::did_you_mean;
 
 const LONGEST_QUOTED: usize = 160;
+const LARGEST_MIB: u64 = 16;
+/// A file is taken for one of ours if a line starts with one of these.
+const OWN_LINES: [&str; 11] = [
+    "fail-on",
+    "catalog",
+    "policies",
+    "secret-patterns",
+    "[rules",
+    "[permit]",
+    "[[stack]]",
+    "[[protect]]",
+    "[[waive]]",
+    "[[policy]]",
+    "[[test]]",
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
     #[error("{}: {error}", clean(&path.to_string_lossy()))]
     Unreadable { path: PathBuf, error: io::Error },
-    #[error("{}: {}\n{}", place, clean(message), place.quote())]
+    #[error("{}: {}{}", place, clean(message), place.quote())]
     Invalid { place: Place, message: String },
     #[error(transparent)]
     Catalog(#[from] crate::catalog::FileError),
@@ -47,7 +63,7 @@ impl Document {
             ReadError::Encoding(line) => io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8")),
             _ => io::Error::other("the file is not text; save it as UTF-8"),
         };
-        let text = fs::read(path).and_then(|bytes| read::decode(bytes).map_err(encoding));
+        let text = bytes(path).and_then(|bytes| read::decode(bytes).map_err(encoding));
         Ok(Self::new(path, &text.map_err(|error| ConfigError::Unreadable { path: path.to_owned(), error })?))
     }
 
@@ -65,6 +81,14 @@ impl Document {
     /// A path that is written in this file.
     pub fn beside(&self, path: &str) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(path)
+    }
+}
+
+fn bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match File::open(path)?.take((LARGEST_MIB << 20) + 1).read_to_end(&mut bytes)? as u64 {
+        size if size > LARGEST_MIB << 20 => Err(io::Error::other(format!("the file is larger than {LARGEST_MIB} MiB"))),
+        _ => Ok(bytes),
     }
 }
 
@@ -101,9 +125,13 @@ impl Place {
         memchr::memchr_iter(b'\n', &text[..self.offset.min(text.len())]).count() + 1
     }
 
+    /// A plan or a variables file that is named by mistake holds secrets, so only a file of ours is quoted.
     fn quote(&self) -> String {
+        if !self.document.text.lines().any(|line| OWN_LINES.iter().any(|own| line.starts_with(own))) {
+            return String::new();
+        }
         let text = self.document.text.lines().nth(self.line() - 1).unwrap_or("").replace('\t', " ");
-        format!("{:>5} | {}", self.line(), clean(&text[..text.floor_char_boundary(LONGEST_QUOTED)]))
+        format!("\n{:>5} | {}", self.line(), clean(&text[..text.floor_char_boundary(LONGEST_QUOTED)]))
     }
 }
 

@@ -98,7 +98,7 @@ impl Validator<'_> {
             _ if ["fail-on", "catalog", "policies", "secret-patterns"].contains(&name.as_str()) => {
                 "; this key belongs above the first `[table]`".into()
             }
-            hint if hint.is_empty() => "; `planlint rules` lists them".into(),
+            hint if hint.is_empty() => "; `planlint rules` lists them, and with `--policies` the pack".into(),
             hint => hint,
         };
         Err(self.error(id, format!("unknown rule `{name}`{hint}")))

@@ -84,6 +84,13 @@ impl Facts<'_> {
 }
 
 impl Footprint {
+    /// Adds what another catalogue sees in the same plan.
+    pub fn and(mut self, other: Self) -> Self {
+        self.deleted.extend(other.deleted);
+        self.held.extend(other.held);
+        self
+    }
+
     pub fn deletes_anything(&self) -> bool {
         !self.deleted.is_empty()
     }

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 use super::Gate;
 use super::stack::{Layers, StackSettings};
 use crate::config::{self, Level, covers};
-use crate::facts::{Facts, Knowledge, Mask};
+use crate::facts::{Facts, Footprint, Knowledge, Mask};
 use crate::outcome::Severity;
+use crate::plan::Plan;
 use crate::policy::{Context, Policy, PolicyError};
 use crate::rules::{self, Finding};
 
@@ -32,15 +33,26 @@ impl Gate {
             (None, _) => return Ok(own),
             (Some(_), None) if self.repo.is_none() => own.clone(),
             (Some(_), None) => under(facts, &settings.floor)?,
-            (Some(_), Some(trusted)) => {
-                let mut trusted = Facts::new(facts.plan, trusted, facts.source);
-                // What the repository calls secret stays hidden in the floor's findings too.
-                trusted.mask = Mask::new(facts.plan, facts.catalog, facts.schema, &knowledge.secret_patterns);
-                under(&trusted, &settings.floor)?
-            }
+            (Some(_), Some(trusted)) => under(&as_trusted(facts, knowledge, trusted), &settings.floor)?,
         };
         Ok(merge(own, floor))
     }
+
+    /// What a plan shares with other stacks. The repository's catalogue can add to it, and hide nothing from the floor.
+    pub fn footprint(&self, plan: &Plan, knowledge: &Knowledge, stack: &str) -> Footprint {
+        let facts = Facts::new(plan, knowledge, None);
+        match &self.trusted_knowledge {
+            Some(trusted) => as_trusted(&facts, knowledge, trusted).footprint(stack).and(facts.footprint(stack)),
+            None => facts.footprint(stack),
+        }
+    }
+}
+
+/// The same plan under the trusted catalogue. What the repository calls secret stays hidden there too.
+fn as_trusted<'a>(facts: &Facts<'a>, knowledge: &'a Knowledge, trusted: &'a Knowledge) -> Facts<'a> {
+    let mut trusted = Facts::new(facts.plan, trusted, facts.source);
+    trusted.mask = Mask::new(facts.plan, facts.catalog, facts.schema, &knowledge.secret_patterns);
+    trusted
 }
 
 fn run(facts: &Facts<'_>, layers: &Layers<'_>, context: Context<'_>) -> Result<Vec<Finding>, PolicyError> {

@@ -111,6 +111,18 @@ impl Gate {
         }
     }
 
+    /// Whether a person at the terminal may overrule all that blocks this plan. That is `--allow` by hand.
+    pub fn may_overrule(&self, plan: &PlanOutcome) -> bool {
+        let stack = StackSettings::new(self, &plan.stack);
+        let is_open = |finding: &Finding| !finding.mandatory && stack.forbids(finding, |permit| permit.allow).is_none();
+        plan.findings.iter().filter(|finding| finding.blocks).all(is_open)
+    }
+
+    /// Whether a waiver in the repository's config would pass this finding of this stack.
+    pub fn may_waive(&self, stack: &str, finding: &Finding) -> bool {
+        !finding.mandatory && StackSettings::new(self, stack).repo_may_waive(finding)
+    }
+
     /// Whether an approval would pass this finding of this stack.
     pub fn may_approve(&self, stack: &str, finding: &Finding) -> bool {
         !finding.mandatory && StackSettings::new(self, stack).forbids(finding, |permit| permit.approvals).is_none()

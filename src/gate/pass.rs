@@ -88,6 +88,8 @@ impl<'a> Passes<'a> {
                 Some(why) => refusals.push(format!("`{}` does not pass {}: {why}.", pass.by, about(finding))),
             }
         }
+        // The trusted config may be the repository's own file, and then each waiver is tried twice.
+        refusals.dedup();
         notices.extend(refusals);
         None
     }

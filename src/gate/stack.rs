@@ -17,7 +17,8 @@ pub struct StackSettings<'a> {
     pub repo: Layers<'a>,
     /// The repository's config over the trusted one.
     pub both: Layers<'a>,
-    fail_on: FailOn,
+    /// `--fail-on`. It replaces the repository's setting, and can only raise the floor's.
+    flag: Option<FailOn>,
 }
 
 impl<'a> Layers<'a> {
@@ -52,16 +53,22 @@ impl<'a> Layers<'a> {
 impl<'a> StackSettings<'a> {
     pub fn new(gate: &'a Gate, stack: &str) -> Self {
         let both = Layers::new(gate.trusted.iter().chain(&gate.repo), stack);
-        let fail_on = gate.flags.fail_on.unwrap_or_else(|| both.fail_on());
-        Self { floor: Layers::new(&gate.trusted, stack), repo: Layers::new(&gate.repo, stack), both, fail_on }
+        Self {
+            floor: Layers::new(&gate.trusted, stack),
+            repo: Layers::new(&gate.repo, stack),
+            both,
+            flag: gate.flags.fail_on,
+        }
     }
 
     pub fn floor_blocks(&self, finding: &Finding) -> bool {
-        finding.floor.is_some_and(|severity| self.floor.fail_on().blocks(severity))
+        let limits = [self.floor.fail_on()].into_iter().chain(self.flag);
+        finding.floor.is_some_and(|severity| limits.into_iter().any(|limit| limit.blocks(severity)))
     }
 
     pub fn blocks(&self, finding: &Finding) -> bool {
-        finding.mandatory || self.floor_blocks(finding) || self.fail_on.blocks(finding.severity)
+        let fail_on = self.flag.unwrap_or_else(|| self.both.fail_on());
+        finding.mandatory || self.floor_blocks(finding) || fail_on.blocks(finding.severity)
     }
 
     /// Why this way may not pass the finding. The trusted config has a say only in what it blocks.

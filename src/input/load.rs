@@ -28,6 +28,11 @@ pub struct Loaded {
 }
 
 impl Loader {
+    /// For a command that has no flags about reading.
+    pub fn plain() -> Self {
+        Self { engines: Engines::default(), upgrades: Upgrades::default(), accept_partial: false, limit: 1 << 30 }
+    }
+
     pub fn load(&self, candidate: &Candidate) -> Loaded {
         let origin = &candidate.origin;
         let contents = match self.contents(origin) {

@@ -1,12 +1,20 @@
 //! Catches misspelt fields at load: planlint's own always, and a resource's when there is a provider schema.
 
+use cel::common::ast::operators::{EQUALS, IN, NOT_EQUALS};
+
 use super::Policy;
 use super::expr::{Loop, Node};
 use super::value::Val;
 use super::view::{CHANGE_FIELDS, COUNTS};
+use crate::catalog::Entry;
 use crate::config::{ConfigError, Pattern};
 use crate::plan::{Schema, TypeSchema};
 use crate::suggest::did_you_mean;
+
+const ACTIONS: &[&str] = &["create", "update", "replace", "delete", "forget", "no-op"];
+const ROLES: &[&str] =
+    &["store", "buffer", "critical", "credential", "service", "ordinary", "rule", "routine", "helper"];
+const TOOLS: &[&str] = &["terraform", "opentofu", "pulumi", "cloudformation"];
 
 /// What is known at load about a value, or about each element of a list.
 #[derive(Clone)]
@@ -14,7 +22,11 @@ enum Shape<'a> {
     Anything,
     Change,
     /// A map with just these keys.
-    Record(&'static str, Vec<&'a str>),
+    Record(&'static str, Vec<String>),
+    /// A field that is one of these words.
+    Word(&'static str, &'static [&'static str]),
+    /// A resource of any type, perhaps of a provider that the schema lacks.
+    Resource,
     /// A resource or a block, as each of the policy's types declares it.
     Block(Vec<&'a TypeSchema>),
     /// A map whose values are blocks.
@@ -45,13 +57,14 @@ pub fn check(policy: &Policy, schema: &Schema) -> Result<(), ConfigError> {
         let shape = checker.shape(node)?;
         checker.lets.push(shape);
     }
-    let quoted = [&policy.message].into_iter().chain(&policy.help).flat_map(|text| &text.0).flat_map(|(_, node)| node);
+    let texts = [&policy.message].into_iter().chain(&policy.unknown_message).chain(&policy.help);
+    let quoted = texts.flat_map(|text| &text.0).flat_map(|(_, node)| node);
     checker.each([&policy.deny].into_iter().chain(&policy.related).chain(quoted))
 }
 
 /// A pattern that the schema does not cover may stand for types with any attributes.
 fn resource<'a>(patterns: Option<&[Pattern]>, schema: &'a Schema) -> Shape<'a> {
-    let Some(patterns) = patterns else { return block(schema.types.values().collect()) };
+    let Some(patterns) = patterns else { return Shape::Resource };
     let matching = |pattern: &Pattern| {
         let found: Vec<_> = schema.types.iter().filter(|(name, _)| pattern.matches(name)).map(|(_, own)| own).collect();
         (!found.is_empty()).then_some(found)
@@ -86,32 +99,35 @@ impl<'a> Checker<'a> {
         match node {
             Node::Own("before" | "after") => Ok(resource(self.policy.types.as_deref(), self.schema)),
             Node::Plan("changes") => Ok(Shape::Change),
-            Node::Plan("counts") => Ok(Shape::Record("count", COUNTS.into())),
-            Node::Plan("params") => {
-                Ok(Shape::Record("parameter", self.policy.params.keys().map(String::as_str).collect()))
-            }
-            Node::Const(_) | Node::Own(_) | Node::Plan(_) => Ok(Shape::Anything),
+            Node::Plan("counts") => Ok(Shape::Record("count", COUNTS.map(String::from).into())),
+            Node::Plan("params") => Ok(Shape::Record("parameter", self.policy.params.keys().cloned().collect())),
+            Node::Own(name) | Node::Plan(name) => Ok(field(name)),
+            Node::Const(_) => Ok(Shape::Anything),
             Node::Let(at) => Ok(self.lets[*at].clone()),
             Node::Local(at) => Ok(self.locals[*at].clone()),
-            Node::Select { of, key, place, .. } => {
+            Node::Select { of, key, optional, place } => {
                 let of = self.shape(of)?;
                 self.shape(key)?;
-                self.select(of, key).map_err(|message| place.error(message))
+                self.select(of, key, *optional).map_err(|message| place.error(message))
             }
             Node::Loop { kind, over, body } => {
                 let over = self.shape(over)?;
-                let item = if matches!(over, Shape::Change | Shape::Block(_)) { over } else { Shape::Anything };
+                let item = if matches!(over, Shape::Change | Shape::Resource | Shape::Block(_)) {
+                    over
+                } else {
+                    Shape::Anything
+                };
                 let result = self.with(item.clone(), body)?;
                 Ok(if *kind == Loop::Filter { item } else { result })
             }
             Node::Bind { value, body } => self.shape(value).and_then(|value| self.with(value, body)),
-            Node::Call("orValue" | "items" | "flatten" | "value", args) => {
+            Node::Call("orValue" | "items" | "flatten" | "value", args, _) => {
                 self.each(&args[1..])?;
                 self.shape(&args[0])
             }
-            Node::Call(name, args) => {
-                check_action(name, args).map_err(|message| self.policy.deny_place.error(message))?;
-                anything(self.each(args))
+            Node::Call(name, args, place) => {
+                let shapes: Vec<_> = args.iter().map(|arg| self.shape(arg)).collect::<Result<_, _>>()?;
+                anything(check_words(name, &shapes, args).map_err(|message| place.error(message)))
             }
             Node::And(nodes) | Node::Or(nodes) | Node::List(nodes) => anything(self.each(nodes)),
             Node::If(parts) => anything(self.each(&**parts)),
@@ -120,19 +136,20 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn select(&self, of: Shape<'a>, key: &Node) -> Result<Shape<'a>, String> {
+    fn select(&self, of: Shape<'a>, key: &Node, optional: bool) -> Result<Shape<'a>, String> {
         let lacks =
             |what: &str, name: &str, known: Vec<&str>| format!("unknown {what} `{name}`{}", did_you_mean(name, known));
         match (of, key) {
+            (Shape::Resource, _) if !optional => self.select(block(self.schema.types.values().collect()), key, false),
             (Shape::Blocks(nodes), _) => Ok(Shape::Block(nodes)),
             (of, Node::Const(Val::Int(_))) => Ok(of),
             (Shape::Change, Node::Const(Val::Text(name))) => match &**name {
-                "before" | "after" => Ok(resource(None, self.schema)),
-                name if CHANGE_FIELDS.contains(&name) => Ok(Shape::Anything),
+                "before" | "after" => Ok(Shape::Resource),
+                name if CHANGE_FIELDS.contains(&name) => Ok(field(name)),
                 name => Err(lacks("field of a change", name, CHANGE_FIELDS.into())),
             },
-            (Shape::Record(what, keys), Node::Const(Val::Text(name))) if !keys.contains(&&**name) => {
-                Err(lacks(what, name, keys))
+            (Shape::Record(what, keys), Node::Const(Val::Text(name))) if keys.iter().all(|own| **own != **name) => {
+                Err(lacks(what, name, keys.iter().map(String::as_str).collect()))
             }
             (Shape::Block(nodes), Node::Const(Val::Text(name))) => {
                 let found: Vec<_> = nodes.iter().filter_map(|node| node.attributes.get(&**name)).collect();
@@ -144,18 +161,35 @@ impl<'a> Checker<'a> {
     }
 }
 
-/// Refuses a comparison of `action` with a word that is no action, such as `"destroy"`.
-fn check_action(operator: &str, args: &[Node]) -> Result<(), String> {
-    use cel::common::ast::operators::{EQUALS, IN, NOT_EQUALS};
-    const ACTIONS: [&str; 6] = ["create", "update", "replace", "delete", "forget", "no-op"];
-    let words = match (operator, args) {
-        (EQUALS | NOT_EQUALS, [Node::Own("action"), word] | [word, Node::Own("action")]) => std::slice::from_ref(word),
-        (IN, [Node::Own("action"), Node::List(words)]) => words,
-        _ => &[],
+/// One of planlint's own fields of a change or of the plan.
+fn field<'a>(name: &str) -> Shape<'a> {
+    match name {
+        "action" => Shape::Word("action", ACTIONS),
+        "role" => Shape::Word("role", ROLES),
+        "tool" => Shape::Word("tool", TOOLS),
+        "intent" => Shape::Word("intent", &["apply", "destroy"]),
+        "catalog" => {
+            let blank = serde_json::to_value(Entry::default()).unwrap_or_default();
+            let keys = blank.as_object().into_iter().flat_map(|entry| entry.keys());
+            Shape::Record("catalogue key", keys.map(|key| key.replace('-', "_")).collect())
+        }
+        _ => Shape::Anything,
+    }
+}
+
+/// Refuses a comparison with a word that the field never holds, as in `action == "destroy"`.
+fn check_words(operator: &str, shapes: &[Shape<'_>], args: &[Node]) -> Result<(), String> {
+    let (field, known, words) = match (operator, shapes, args) {
+        (EQUALS | NOT_EQUALS, [Shape::Word(field, known), _], [_, word])
+        | (EQUALS | NOT_EQUALS, [_, Shape::Word(field, known)], [word, _]) => {
+            (field, known, std::slice::from_ref(word))
+        }
+        (IN, [Shape::Word(field, known), _], [_, Node::List(words)]) => (field, known, &words[..]),
+        _ => return Ok(()),
     };
     words.iter().try_for_each(|word| match word {
-        Node::Const(Val::Text(word)) if !ACTIONS.contains(&&**word) => {
-            Err(format!("`action` is never \"{word}\"; it is one of {}", ACTIONS.join(", ")))
+        Node::Const(Val::Text(word)) if !known.contains(&&**word) => {
+            Err(format!("`{field}` is never \"{word}\"; it is one of {}", known.join(", ")))
         }
         _ => Ok(()),
     })

@@ -1,39 +1,57 @@
 //! Evaluates an expression to a value, or to the reason why it has none.
 
 use std::cell::{Cell, OnceCell};
+use std::cmp::Ordering;
 
 use cel::common::ast::operators as op;
 
 use super::expr::{Loop, Node};
 use super::functions;
-use super::value::{Cause, Eval, Member, Stop, Val, all, any, belongs, element};
+use super::value::{Cause, Eval, Fault, Member, Stop, Val, all, any, belongs, element, every};
 use super::view::{View, misspelt};
 use crate::facts::{Id, Side};
 use crate::plan::Value;
 
 /// Ample for a pass over the largest plans, and about a second of work.
 const STEPS: usize = 20_000_000;
+/// Each expression is shallow, but `let` can stack them.
+const DEEPEST: usize = 200;
 
 /// One policy looking at one change, or at the whole plan.
 pub struct Evaluator<'a, 'p> {
     view: &'a View<'a, 'p>,
     subject: Option<Id>,
     lets: Vec<(&'a Node, OnceCell<Eval>)>,
-    steps: Cell<usize>,
+    /// The steps that are left. `None` once a limit is passed.
+    budget: Cell<Option<usize>>,
+    depth: Cell<usize>,
 }
 
 impl<'a, 'p> Evaluator<'a, 'p> {
     pub fn new(view: &'a View<'a, 'p>, subject: Option<Id>, lets: &'a [Node]) -> Self {
-        Self { view, subject, lets: lets.iter().map(|node| (node, OnceCell::new())).collect(), steps: Cell::new(0) }
+        let lets = lets.iter().map(|node| (node, OnceCell::new())).collect();
+        Self { view, subject, lets, budget: Cell::new(Some(STEPS)), depth: Cell::new(0) }
     }
 
+    /// A passed limit fails the run, even where `&&` or `||` would pass over the failure.
     pub fn run(&self, node: &Node) -> Eval {
-        self.eval(node, &mut Vec::new())
+        let result = self.eval(node, &mut Vec::new());
+        self.spend(0).and(result)
+    }
+
+    fn charge(&self, left: impl FnOnce(usize) -> Option<usize>) -> Eval<()> {
+        self.budget.set(self.budget.get().and_then(left));
+        let over = || Stop::failed(format!("it takes more than {STEPS} steps, or is nested too deeply"));
+        self.budget.get().map(drop).ok_or_else(over)
     }
 
     fn spend(&self, steps: usize) -> Eval<()> {
-        self.steps.set(self.steps.get().saturating_add(steps));
-        if self.steps.get() > STEPS { Err(Stop::Failed(format!("it takes more than {STEPS} steps"))) } else { Ok(()) }
+        self.charge(|budget| budget.checked_sub(steps))
+    }
+
+    /// Pays for a walk over the whole value.
+    fn weighed(&self, value: Val) -> Eval {
+        self.charge(|budget| value.weigh(budget, 0)).map(|()| value)
     }
 
     fn truth(&self, node: &Node, locals: &mut Vec<Val>) -> Eval<bool> {
@@ -41,17 +59,25 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     }
 
     fn eval(&self, node: &Node, locals: &mut Vec<Val>) -> Eval {
-        self.spend(1)?;
+        let depth = self.depth.get();
+        self.charge(|budget| budget.checked_sub(1).filter(|_| depth < DEEPEST))?;
+        self.depth.set(depth + 1);
+        let result = self.step(node, locals);
+        self.depth.set(depth);
+        result
+    }
+
+    fn step(&self, node: &Node, locals: &mut Vec<Val>) -> Eval {
         match node {
             Node::Const(value) => Ok(value.clone()),
             Node::Own(name) => self.subject.map_or(Ok(Val::Null), |id| self.view.change_field(id, name)),
             Node::Plan(name) => Ok(self.view.plan_field(name)),
             Node::Let(at) => self.lets[*at].1.get_or_init(|| self.run(self.lets[*at].0)).clone(),
             Node::Local(at) => locals[*at].read(),
-            Node::Select { of, key, optional, .. } => {
+            Node::Select { of, key, optional, place } => {
                 // A computed key may come from the plan, and an error must not repeat it.
                 let optional = *optional || !matches!(**key, Node::Const(_));
-                self.select(&self.eval(of, locals)?, &self.eval(key, locals)?, optional)
+                self.select(&self.eval(of, locals)?, &self.eval(key, locals)?, optional).map_err(|stop| stop.at(place))
             }
             Node::And(terms) => all(terms.iter().map(|term| self.truth(term, locals))).map(Val::Bool),
             Node::Or(terms) => any(terms.iter().map(|term| self.truth(term, locals))).map(Val::Bool),
@@ -59,21 +85,21 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             Node::Loop { kind, over, body } => {
                 let members = self.view.open(self.eval(over, locals)?)?.members()?;
                 self.spend(members.len())?;
-                self.repeat(*kind, members, body, locals)
+                self.weighed(self.repeat(*kind, members, body, locals)?)
             }
             Node::Bind { value, body } => self.with(element(self.eval(value, locals))?, body, locals),
             Node::List(items) => {
-                items.iter().map(|item| element(self.eval(item, locals))).collect::<Eval<_>>().map(Val::List)
+                self.weighed(Val::List(items.iter().map(|item| element(self.eval(item, locals))).collect::<Eval<_>>()?))
             }
             Node::Map(entries) => {
                 let entry = |(key, value): &(Node, Node)| match self.eval(key, locals)? {
                     Val::Text(key) => Ok((key, element(self.eval(value, locals))?)),
-                    _ => Err(Stop::Failed("the keys of a map must be strings".into())),
+                    _ => Err(Stop::failed("the keys of a map must be strings")),
                 };
-                entries.iter().map(entry).collect::<Eval<Vec<_>>>().map(Val::map)
+                self.weighed(Val::map(entries.iter().map(entry).collect::<Eval<Vec<_>>>()?))
             }
-            Node::Matches(text, regex) => functions::matches(&self.eval(text, locals)?, regex),
-            Node::Call(name, args) => self.call(name, args, locals),
+            Node::Matches(text, regex) => functions::matches(&self.weighed(self.eval(text, locals)?)?, regex),
+            Node::Call(name, args, place) => self.call(name, args, locals).map_err(|stop| stop.at(place)),
         }
     }
 
@@ -106,9 +132,9 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             }
             (Val::Map(_), Val::Int(at)) => Ok(if *at == 0 { of.clone() } else { Val::Null }),
             (Val::List(_), Val::Text(_)) => {
-                Err(Stop::Failed("a list of several elements has no fields; use `exists`, `all` or an index".into()))
+                Err(Stop::failed("a list of several elements has no fields; use `exists`, `all` or an index"))
             }
-            _ => Err(Stop::Failed(format!(
+            _ => Err(Stop::failed(format!(
                 "a value of type {} cannot be indexed by {}",
                 of.settled()?.kind(),
                 key.kind()
@@ -136,9 +162,13 @@ impl<'a, 'p> Evaluator<'a, 'p> {
                 any(results.map(|(_, doubt, result)| holds(&doubt, negate(result)))).map(|broken| Val::Bool(!broken))
             }
             Loop::Map => {
-                let mapped = results.map(|(item, doubt, result)| match (&item, &doubt) {
-                    (Val::Unknown(_), Some(_)) => Ok((item, doubt)),
-                    _ => Ok((element(result)?, doubt)),
+                let mapped = results.map(|(item, doubt, result)| match (&item, &doubt, element(result)) {
+                    (Val::Unknown(_), Some(_), _) => Ok((item, doubt)),
+                    // It may not belong, and then nothing is asked of it.
+                    (_, Some(own), Err(Stop::Absent | Stop::Failed(Fault { sure: false, .. }))) => {
+                        Ok((Val::Unknown(own.clone()), doubt))
+                    }
+                    (_, _, result) => Ok((result?, doubt)),
                 });
                 mapped.collect::<Eval<_>>().map(Val::from_members)
             }
@@ -158,9 +188,8 @@ impl<'a, 'p> Evaluator<'a, 'p> {
     fn call(&self, name: &'static str, args: &[Node], locals: &mut Vec<Val>) -> Eval {
         let values = match (name, args) {
             ("known", [value]) => {
-                return Ok(Val::Bool(
-                    element(self.eval(value, locals).and_then(|value| self.view.open(value)))?.is_known(),
-                ));
+                let value = element(self.eval(value, locals).and_then(|value| self.view.open(value)))?;
+                return Ok(Val::Bool(self.weighed(value)?.is_known()));
             }
             ("json", [text]) => match self.eval(text, locals) {
                 Err(Stop::Unknown(doubt)) => match &doubt.cause {
@@ -175,10 +204,12 @@ impl<'a, 'p> Evaluator<'a, 'p> {
                     value => Ok(value),
                 };
             }
-            (_, [Node::Call("size", of), limit]) if functions::is_comparison(name) && of.len() == 1 => {
-                return compare_size(name, &self.view.open(self.eval(&of[0], locals)?)?, &self.eval(limit, locals)?);
+            (_, [Node::Call("size", of, _), limit]) if functions::is_comparison(name) && of.len() == 1 => {
+                let of = self.view.open(self.eval(&of[0], locals)?)?;
+                self.spend(functions::length(&of))?;
+                return compare_size(name, &of, &self.eval(limit, locals)?);
             }
-            _ => args.iter().map(|arg| self.eval(arg, locals)).collect::<Eval<_>>()?,
+            _ => every(args.iter().map(|arg| self.eval(arg, locals)))?,
         };
         match (name, &values[..]) {
             (op::EQUALS | op::NOT_EQUALS, [Val::Side(id, side), Val::Null] | [Val::Null, Val::Side(id, side)]) => {
@@ -187,7 +218,8 @@ impl<'a, 'p> Evaluator<'a, 'p> {
             ("hasValue", [Val::Side(id, side)]) => Ok(Val::Bool(self.exists(*id, *side))),
             (op::IN, [Val::Text(key), Val::Side(id, side)]) => self.view.has_attribute(*id, *side, key).map(Val::Bool),
             _ => {
-                let values: Vec<_> = values.into_iter().map(|value| self.view.open(value)).collect::<Eval<_>>()?;
+                let open = |value| self.weighed(self.view.open(value)?);
+                let values: Vec<_> = values.into_iter().map(open).collect::<Eval<_>>()?;
                 self.spend(functions::cost(name, &values))?;
                 functions::call(name, &values)
             }
@@ -202,13 +234,16 @@ impl<'a, 'p> Evaluator<'a, 'p> {
 /// Compares a size with a limit. A loose list has an answer too, if every size that it may have gives the same.
 fn compare_size(operator: &'static str, of: &Val, limit: &Val) -> Eval {
     let compare = |size: Val| functions::call(operator, &[size, limit.clone()])?.truth();
-    // A doubtful member that is itself unknown can stand for any number of them.
-    let is_bounded = |members: &[Member]| !members.iter().any(|member| matches!(member, (Val::Unknown(_), Some(_))));
-    if let Val::Loose(members) = of
-        && is_bounded(members)
-    {
+    if let Val::Loose(members) = of {
         let least = members.iter().filter(|(_, doubt)| doubt.is_none()).count();
-        let answers = (least..=members.len()).map(|size| compare(size.into())).collect::<Eval<Vec<_>>>()?;
+        // A doubtful member that is itself unknown can stand for any number of them.
+        let is_open = members.iter().any(|member| matches!(member, (Val::Unknown(_), Some(_))));
+        let (least, most) = (Val::from(least), Val::from(if is_open { usize::MAX } else { members.len() }));
+        // The answer can change only at the limit.
+        let is_inside =
+            least.order(limit).is_some_and(Ordering::is_lt) && most.order(limit).is_some_and(Ordering::is_gt);
+        let sizes = [least, most].into_iter().chain(is_inside.then(|| limit.clone()));
+        let answers = sizes.map(compare).collect::<Eval<Vec<_>>>()?;
         if answers.iter().all(|answer| *answer == answers[0]) {
             return Ok(Val::Bool(answers[0]));
         }

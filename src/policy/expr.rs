@@ -3,6 +3,8 @@
 //! The `cel` crate has no unknown values and loses them in optional access, so planlint uses its parser
 //! and its functions but walks the tree itself.
 
+use std::thread;
+
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, SourceInfo, operators as op};
 use regex::Regex;
@@ -15,6 +17,9 @@ use crate::suggest::did_you_mean;
 
 /// The parser's own error messages panic on a line of more than 65,535 characters.
 const LONGEST: usize = 16_000;
+const LONGEST_COMPLAINT: usize = 120;
+/// The parser refuses more than 96 levels, but before that it can use up an ordinary stack.
+const PARSER_STACK: usize = 64 << 20;
 const TYPES: [&str; 7] = ["null_type", "bool", "int", "double", "string", "list", "map"];
 const LOOPS: [(&str, Loop); 6] = [
     ("exists", Loop::Exists),
@@ -57,7 +62,7 @@ pub enum Node {
     Map(Vec<(Node, Node)>),
     Matches(Box<Node>, Regex),
     /// An operator or a function. A method's receiver is its first argument.
-    Call(&'static str, Vec<Node>),
+    Call(&'static str, Vec<Node>, Place),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,13 +93,27 @@ pub fn compile(text: &str, names: Names<'_>, place: &Place) -> Result<Node, Conf
     if text.trim().is_empty() || text.len() > LONGEST {
         return Err(place.error(format!("an expression must have from 1 to {LONGEST} characters")));
     }
+    let lower = || {
+        let (tree, source) = parse(text, place)?;
+        Lowering { names, locals: Vec::new(), source, place }.node(&tree)
+    };
+    thread::scope(|scope| match thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, lower) {
+        Ok(parser) => parser.join().unwrap_or_else(|_| Err(place.error("the expression is not valid CEL"))),
+        Err(error) => Err(place.error(format!("cannot start the parser: {error}"))),
+    })
+}
+
+fn parse(text: &str, place: &Place) -> Result<(IdedExpr, SourceInfo), ConfigError> {
     // This environment has no macros, so `exists` and its kin stay calls.
-    let (tree, source) = cel::Env::default().parser().parse_with_source_info(text).map_err(|errors| {
+    cel::Env::default().parser().parse_with_source_info(text).map_err(|errors| {
+        if errors.errors.iter().any(|error| error.msg.contains("Recursion limit")) {
+            return place.error("the expression is nested too deeply; name its parts in `let`");
+        }
         let (line, message) = errors.errors.first().map_or((0, ""), |error| (error.pos.0 - 1, &error.msg));
         let message = message.trim_start_matches("Syntax error: ").split(" expecting {").next().unwrap_or(message);
+        let message = &message[..message.floor_char_boundary(LONGEST_COMPLAINT)];
         place.within(line.try_into().unwrap_or(0)).error(format!("the expression is not valid CEL: {message}"))
-    })?;
-    Lowering { names, locals: Vec::new(), source, place }.node(&tree)
+    })
 }
 
 fn literal(value: &LiteralValue) -> Option<Val> {
@@ -194,7 +213,7 @@ impl Lowering<'_> {
             }
             ("has", None, [field], _) => match self.node(field)? {
                 Node::Select { of, key, place, .. } => {
-                    Node::Call("hasValue", vec![Node::Select { of, key, optional: true, place }])
+                    Node::Call("hasValue", vec![Node::Select { of, key, optional: true, place }], self.place(tree))
                 }
                 _ => return Err(self.place(tree).error("`has` takes a field, as in `has(after.name)`")),
             },
@@ -214,23 +233,24 @@ impl Lowering<'_> {
             }
             (_, target, args, None) => {
                 let args = self.nodes(target.into_iter().chain(args))?;
-                function(name, args).map_err(|message| self.place(tree).error(message))?
+                function(name, args, self.place(tree))?
             }
         })
     }
 }
 
-fn function(name: &str, mut args: Vec<Node>) -> Result<Node, String> {
+fn function(name: &str, mut args: Vec<Node>, place: Place) -> Result<Node, ConfigError> {
     let Some((name, arity)) = FUNCTIONS.iter().find(|(own, _)| *own == name) else {
         let known = FUNCTIONS.iter().map(|(own, _)| *own).chain(LOOPS.map(|(own, _)| own)).chain(["has"]);
-        return Err(format!("unknown function `{name}`{}", did_you_mean(name, known)));
+        return Err(place.error(format!("unknown function `{name}`{}", did_you_mean(name, known))));
     };
     if !arity.contains(&args.len()) {
-        return Err(format!("`{name}` has the wrong number of arguments"));
+        return Err(place.error(format!("`{name}` has the wrong number of arguments")));
     }
     if let ("matches", [_, Node::Const(Val::Text(pattern))]) = (*name, &args[..]) {
-        let regex = functions::regex(pattern).ok_or("the argument of `matches` is not a regular expression")?;
+        let regex = functions::regex(pattern)
+            .ok_or_else(|| place.error("the argument of `matches` is not a regular expression, or is too large"))?;
         return Ok(Node::Matches(Box::new(args.swap_remove(0)), regex));
     }
-    Ok(Node::Call(name, args))
+    Ok(Node::Call(name, args, place))
 }

@@ -5,9 +5,11 @@ use std::sync::{Arc, LazyLock};
 
 use cel::IdedExpr;
 use cel::common::ast::{CallExpr, Expr, operators as op};
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 
 use super::value::{Eval, Member, Stop, Val, all, any, belongs};
+
+const LARGEST_REGEX: usize = 4 << 20;
 
 /// Each name with how many arguments it takes, the receiver among them.
 pub const FUNCTIONS: &[(&str, RangeInclusive<usize>)] = &[
@@ -72,7 +74,7 @@ pub fn is_comparison(name: &str) -> bool {
 }
 
 pub fn regex(pattern: &str) -> Option<Regex> {
-    Regex::new(pattern).ok()
+    RegexBuilder::new(pattern).size_limit(LARGEST_REGEX).build().ok()
 }
 
 pub fn matches(text: &Val, regex: &Regex) -> Eval {
@@ -83,19 +85,27 @@ pub fn matches(text: &Val, regex: &Regex) -> Eval {
     }
 }
 
-/// A bound on the work of a call and on the size of its result, in steps.
-pub fn cost(name: &str, args: &[Val]) -> usize {
-    let size = |value: &Val| match value {
+/// The bytes of a text, or the elements of a list or a map.
+pub fn length(value: &Val) -> usize {
+    match value {
         Val::Text(text) => text.len(),
         Val::List(items) => items.len(),
         Val::Loose(members) => members.len(),
+        Val::Map(fields) => fields.entries.len(),
         _ => 1,
-    };
+    }
+}
+
+/// The steps that a call takes beyond one walk over its arguments.
+pub fn cost(name: &str, args: &[Val]) -> usize {
+    let weight = |value: &Val| usize::MAX - value.weigh(usize::MAX, 0).unwrap_or(0);
     match (name, args) {
-        ("matches", _) => 1000,
-        ("size", _) => 1,
-        ("replace", [whole, _, each, ..]) | ("join", [whole, each]) => size(whole).saturating_mul(size(each) + 1),
-        _ => args.iter().map(size).sum(),
+        ("matches", _) => 5000,
+        ("distinct", [list]) => weight(list).saturating_mul(length(list)) / 2,
+        ("replace", [whole, _, each, ..]) | ("join" | "indexOf" | "lastIndexOf", [whole, each, ..]) => {
+            length(whole).saturating_mul(length(each))
+        }
+        _ => 0,
     }
 }
 
@@ -139,10 +149,11 @@ fn compute(name: &'static str, args: &[Val]) -> Eval {
         ("size", [Val::List(items)]) => Ok(items.len().into()),
         ("size", [value]) => Ok(value.settled()?.members()?.len().into()),
         ("flatten", [value]) => Ok(Val::from_members(value.members()?.into_iter().flat_map(flatten).collect())),
+        ("distinct", [list @ (Val::List(_) | Val::Loose(_))]) => Ok(Val::from_members(distinct(list.members()?))),
         ("json", [Val::Text(text)]) if text.trim().is_empty() => Ok(Val::Null),
         ("json", [Val::Text(text)]) => match serde_json::from_str::<serde_json::Value>(text) {
             Ok(json) => Ok((&json).into()),
-            Err(_) => Err(Stop::Failed("the argument of `json` is not JSON".into())),
+            Err(_) => Err(Stop::failed("the argument of `json` is not JSON")),
         },
         // Some engines have parsed the document already.
         ("json", [value]) | ("bool", [value @ Val::Bool(_)]) => Ok(value.clone()),
@@ -158,6 +169,19 @@ fn compute(name: &'static str, args: &[Val]) -> Eval {
         }
         _ => library(name, args),
     }
+}
+
+/// An element that may equal an earlier one may not belong.
+fn distinct(members: Vec<Member>) -> Vec<Member> {
+    let mut kept: Vec<Member> = Vec::new();
+    for (item, doubt) in members {
+        match any(kept.iter().map(|(earlier, doubt)| all([belongs(doubt), earlier.equals(&item)]))) {
+            Ok(true) => {}
+            Err(Stop::Unknown(own)) => kept.push((item, doubt.or(Some(own)))),
+            _ => kept.push((item, doubt)),
+        }
+    }
+    kept
 }
 
 /// An unknown element may be a list of any length, so it becomes a member that is itself unknown and may not be there.
@@ -177,7 +201,7 @@ fn flatten((item, doubt): Member) -> Vec<Member> {
 /// The crate's own messages quote the arguments, so only their types are told.
 fn refused(name: &str, args: &[Val]) -> Stop {
     let kinds: Vec<_> = args.iter().map(Val::kind).collect();
-    Stop::Failed(format!(
+    Stop::failed(format!(
         "`{}` has no result for these values, of type {}",
         name.trim_matches(['_', '@']),
         kinds.join(" and ")

@@ -71,6 +71,7 @@ impl Template {
 fn brief(view: &View<'_, '_>, value: &Val) -> String {
     let list = |items: Vec<&Val>| {
         let mut shown: Vec<_> = items.iter().take(MOST_ITEMS).map(|item| brief(view, item)).collect();
+        shown.dedup_by(|next, last| next == last && next.starts_with('('));
         shown.extend((items.len() > MOST_ITEMS).then(|| format!("and {} more", items.len() - MOST_ITEMS)));
         shown.join(", ")
     };
@@ -81,6 +82,7 @@ fn brief(view: &View<'_, '_>, value: &Val) -> String {
         Val::Float(number) => number.to_string(),
         Val::Text(text) if text.len() > LONGEST_TEXT => format!("{}…", &text[..text.floor_char_boundary(LONGEST_TEXT)]),
         Val::Text(text) => text.to_string(),
+        Val::List(items) if items.is_empty() => "none".into(),
         Val::List(items) => list(items.iter().collect()),
         // Where some elements surely belong, the doubtful ones would only mislead.
         Val::Loose(members) => {

@@ -35,7 +35,8 @@ macro_rules! pack {
     ($($id:literal),*) => { &[$(($id, include_str!(concat!("../../rules/policies/", $id, ".toml")))),*] };
 }
 
-/// The built-in policies, which run only where a config names them: each id with its file.
+/// The built-in policies, which run only where a config names them: each id with its file, whose first line is a
+/// comment that sums it up.
 pub const PACK: &[(&str, &str)] = pack![
     "open-ingress",
     "public-bucket",
@@ -77,6 +78,9 @@ pub struct PolicyForm {
     /// What is wrong. `${expression}` quotes a value, with secrets masked.
     #[cfg_attr(test, schemars(with = "String"))]
     message: Spanned<String>,
+    /// The message when the answer is not known until apply. The default is `message`, marked as not known.
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    unknown_message: Option<Spanned<String>>,
     /// What to do about it. `${expression}` quotes a value.
     #[cfg_attr(test, schemars(with = "Option<String>"))]
     help: Option<Spanned<String>>,
@@ -125,6 +129,7 @@ pub struct Policy {
     deny: Node,
     deny_place: Place,
     message: Template,
+    unknown_message: Option<Template>,
     help: Option<Template>,
     related: Option<Node>,
     severity: Level,
@@ -172,7 +177,8 @@ impl PolicyForm {
         let (mut names, mut nodes) = (Vec::new(), Vec::new());
         for (key, text) in written {
             let name = key.get_ref().as_str();
-            let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !is_name || PLAN_FIELDS.contains(&name) || CHANGE_FIELDS.contains(&name) {
                 return Err(document
                     .place(key)
@@ -204,6 +210,7 @@ impl Policy {
             deny: expression(&form.deny)?,
             deny_place: document.place(&form.deny),
             message: template(&form.message)?,
+            unknown_message: form.unknown_message.as_ref().map(template).transpose()?,
             help: form.help.as_ref().map(template).transpose()?,
             related: form.related.as_ref().map(expression).transpose()?,
             id: form.id.into_inner(),

@@ -64,8 +64,13 @@ impl Policy {
         };
         let Some(denial) = level.or(self.own_severity()) else { return Ok(Vec::new()) };
         let mild = denial.min(Severity::Warning);
-        let unknown =
-            setting.and_then(|setting| setting.on_unknown).or(self.on_unknown).map_or(Some(mild), |own| own.or(mild));
+        let own = self.on_unknown.map_or(Some(mild), |own| own.or(mild));
+        let unknown = match setting {
+            Some(RuleSetting { on_unknown: Some(level), .. }) => level.or(own.unwrap_or(mild)),
+            // Lowering a policy lowers its doubts with it.
+            _ if denial < self.own_severity() => own.map(|own| own.min(denial)),
+            _ => own,
+        };
         let computed = self.on_computed.map_or(unknown, |own| unknown.and_then(|unknown| own.or(unknown)));
         let graded = |Answer { doubt, finding }| {
             let severity = match doubt.as_ref().map(|doubt| &doubt.cause) {
@@ -75,6 +80,8 @@ impl Policy {
             };
             Some(Finding { severity, ..finding })
         };
+        // The pack is for many provider versions, and an attribute that one of them lacks is no misspelling.
+        let context = Context { closed: context.closed && !self.opt_in, ..context };
         let answers = self.answers(facts, context, setting.map(|setting| &setting.options))?;
         let misspelt = self.types.iter().flatten().filter_map(|pattern| self.misspelt_type(facts, pattern, mild));
         Ok(answers.into_iter().filter_map(graded).chain(misspelt).collect())
@@ -115,18 +122,23 @@ impl Policy {
 
     fn failure(&self, facts: &Facts<'_>, subject: Option<Id>, stop: Stop) -> PolicyError {
         let on = subject.map_or("the plan".into(), |id| explain::name(facts, id));
-        let cause = if let Stop::Failed(cause) = stop { cause } else { "it has no answer".into() };
-        let message = format!("{}: the policy `{}` fails on {on}: {cause}", self.deny_place, self.id);
+        let (cause, place) = match &stop {
+            Stop::Failed(fault) => (fault.cause.as_str(), fault.place.as_ref()),
+            _ => ("it has no answer", None),
+        };
+        let message = format!("{}: the policy `{}` fails on {on}: {cause}", place.unwrap_or(&self.deny_place), self.id);
         PolicyError(facts.mask.scrub(&message).into_owned())
     }
 
     fn answer(&self, open: &View<'_, '_>, masked: &View<'_, '_>, subject: Option<Id>) -> Eval<Option<Answer>> {
         let evaluator = Evaluator::new(open, subject, &self.lets);
         let verdict = evaluator.run(&self.deny).and_then(|value| value.truth());
-        let reads = open.reads.take();
+        let (reads, first_unknown) = (open.reads.take(), open.first_unknown.take());
         let doubt = match verdict {
             Ok(false) | Err(Stop::Absent) => return Ok(None),
             Ok(true) => None,
+            // The answer is left to the provider only if nothing else that was read is unknown.
+            Err(Stop::Unknown(doubt)) if matches!(doubt.cause, Cause::Computed) => first_unknown.or(Some(doubt)),
             Err(Stop::Unknown(doubt)) => Some(doubt),
             Err(stop) => return Err(stop),
         };
@@ -135,12 +147,18 @@ impl Policy {
             Some(help) => help.render(&writer, masked)?,
             None => format!("Bring it in line with the policy at {}.", self.place),
         };
-        let mut finding = Finding::new(Severity::Error, subject, self.message.render(&writer, masked)?, help)
+        let message = match (&doubt, &self.unknown_message) {
+            (None, _) => self.message.render(&writer, masked)?,
+            (Some(_), Some(own)) => own.render(&writer, masked)?,
+            (Some(doubt), None) => format!("{}: {}", state(doubt), self.message.render(&writer, masked)?),
+        };
+        let mut finding = Finding::new(Severity::Error, subject, message, help)
             .related(self.related(&evaluator)?)
             .hazard(if doubt.is_some() { "unknown" } else { "denied" })
             .hazard(hazard(masked, subject, &reads));
         finding.rule.clone_from(&self.id);
         open.reads.take();
+        open.first_unknown.take();
         masked.reads.take();
         let finding = match &doubt {
             Some(doubt) => doubtful(finding, open.facts, doubt),
@@ -157,7 +175,7 @@ impl Policy {
         };
         let id = |(item, _)| match item {
             Val::Change(id) => Ok(id),
-            _ => Err(Stop::Failed("`related` must give elements of `changes`".into())),
+            _ => Err(Stop::failed("`related` must give elements of `changes`")),
         };
         members.into_iter().map(id).collect()
     }
@@ -204,19 +222,19 @@ fn doubtful(mut finding: Finding, facts: &Facts<'_>, doubt: &Doubt) -> Finding {
     let path = if is_secret { root.to_owned() } else { facts.mask.path(resource, &doubt.path) };
     let what = if path.is_empty() { "the values".into() } else { format!("`{path}`") };
     let what = format!("{what} of {}", explain::name(facts, id));
-    let (state, why) = match doubt.cause {
-        Cause::Unshown => {
-            ("Not shown by the plan", format!("The answer depends on {what}, which the plan leaves out."))
-        }
-        Cause::Computed => {
-            ("Not known until apply", format!("The answer depends on {what}, which the provider chooses."))
-        }
-        _ => ("Not known until apply", format!("The answer depends on {what}, which is not known until apply.")),
+    let which = match doubt.cause {
+        Cause::Unshown => "the plan leaves out",
+        Cause::Computed => "the provider chooses",
+        _ => "is not known until apply",
     };
+    let why = format!("The answer depends on {what}, which {which}.");
     if !matches!(doubt.cause, Cause::Unshown) {
         finding.help = "Set it to a value that is known when planning, or first apply what it comes from.".into();
     }
-    finding.message = format!("{state}: {}", finding.message);
     let spot = if root.is_empty() { Spot::Block } else { Spot::Attribute(Path::attribute(root)) };
-    finding.certainty(Certainty::Possible).why([why]).related([id]).label(id, spot, state.to_lowercase())
+    finding.certainty(Certainty::Possible).why([why]).related([id]).label(id, spot, state(doubt).to_lowercase())
+}
+
+fn state(doubt: &Doubt) -> &'static str {
+    if matches!(doubt.cause, Cause::Unshown) { "Not shown by the plan" } else { "Not known until apply" }
 }

@@ -4,8 +4,12 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::config::Place;
 use crate::facts::{Id, Side};
 use crate::plan::Path;
+
+/// Deeper values are refused, so that no walk over one runs out of stack. A plan's own are within it.
+const DEEPEST: usize = 300;
 
 #[derive(Clone)]
 pub enum Val {
@@ -61,21 +65,43 @@ pub enum Cause {
 pub enum Stop {
     /// The question is about the `after` of something that will not exist. At the top it counts as no.
     Absent,
-    /// The text never holds a value from the plan.
-    Failed(String),
+    Failed(Fault),
     Unknown(Arc<Doubt>),
+}
+
+#[derive(Clone)]
+pub struct Fault {
+    /// It never holds a value from the plan.
+    pub cause: String,
+    /// The innermost part of an expression that failed.
+    pub place: Option<Place>,
+    /// Whether the policy is wrong whatever an unknown value beside it turns out to be.
+    pub sure: bool,
 }
 
 pub type Eval<T = Val> = Result<T, Stop>;
 
 impl Stop {
-    /// Of two reasons why `&&` or `||` has no answer, the one to report.
+    pub fn failed(cause: impl Into<String>) -> Self {
+        Self::Failed(Fault { cause: cause.into(), place: None, sure: false })
+    }
+
+    /// Gives a failure its place, unless it has one.
+    pub fn at(mut self, place: &Place) -> Self {
+        if let Self::Failed(fault) = &mut self {
+            fault.place.get_or_insert_with(|| place.clone());
+        }
+        self
+    }
+
+    /// Of two reasons why `&&` or `||` has no answer, the one to report. An unknown guard may yet rule out
+    /// the branch that failed.
     fn worse(self, other: Self) -> Self {
         let rank = |stop: &Self| match stop {
             Self::Absent => 0,
-            Self::Unknown(doubt) if matches!(doubt.cause, Cause::Computed) => 2,
-            Self::Unknown(_) => 3,
-            Self::Failed(_) => 1,
+            Self::Failed(Fault { sure: false, .. }) => 1,
+            Self::Unknown(_) => 2,
+            Self::Failed(_) => 3,
         };
         if rank(&other) > rank(&self) { other } else { self }
     }
@@ -100,6 +126,16 @@ pub fn any(answers: impl IntoIterator<Item = Eval<bool>>) -> Eval<bool> {
 
 pub fn all(answers: impl IntoIterator<Item = Eval<bool>>) -> Eval<bool> {
     fold(false, answers)
+}
+
+/// All the values, or the first stop. It looks on past a stop, so that an unknown hides no misspelling and no
+/// other unknown.
+pub fn every(results: impl IntoIterator<Item = Eval>) -> Eval<Vec<Val>> {
+    let results: Vec<_> = results.into_iter().collect();
+    let sure = results
+        .iter()
+        .find_map(|result| result.as_ref().err().filter(|stop| matches!(stop, Stop::Failed(Fault { sure: true, .. }))));
+    sure.cloned().map_or_else(|| results.into_iter().collect(), Err)
 }
 
 /// Whether a member belongs to its list.
@@ -197,7 +233,7 @@ impl Val {
                 belongs(&fields.others)?;
                 Ok(fields.entries.keys().map(|key| (Self::Text(key.clone()), None)).collect())
             }
-            other => Err(Stop::Failed(format!(
+            other => Err(Stop::failed(format!(
                 "expected a list or a map, but found a value of type {}",
                 other.read()?.kind()
             ))),
@@ -210,7 +246,7 @@ impl Val {
             Self::Null => Ok(false),
             Self::Bool(flag) => Ok(*flag),
             Self::Text(text) if matches!(&**text, "true" | "false") => Ok(&**text == "true"),
-            other => Err(Stop::Failed(format!("expected true or false, but found a value of type {}", other.kind()))),
+            other => Err(Stop::failed(format!("expected true or false, but found a value of type {}", other.kind()))),
         }
     }
 
@@ -250,6 +286,19 @@ impl Val {
         }
     }
 
+    /// What is left of `budget` after a step for each part and byte of the value. `None` if that is not enough.
+    /// Parts are shared, so a short expression can build a value that is far larger than the memory it takes.
+    pub fn weigh(&self, budget: usize, depth: usize) -> Option<usize> {
+        let budget = budget.checked_sub(1).filter(|_| depth < DEEPEST)?;
+        match self {
+            Self::Text(text) => budget.checked_sub(text.len()),
+            Self::List(items) => items.iter().try_fold(budget, |left, item| item.weigh(left, depth + 1)),
+            Self::Loose(members) => members.iter().try_fold(budget, |left, (item, _)| item.weigh(left, depth + 1)),
+            Self::Map(fields) => fields.entries.values().try_fold(budget, |left, item| item.weigh(left, depth + 1)),
+            _ => Some(budget),
+        }
+    }
+
     /// Whether the plan gives all of it.
     pub fn is_known(&self) -> bool {
         let given = |doubt: &Arc<Doubt>| matches!(doubt.cause, Cause::Hidden | Cause::Document(_));
@@ -257,7 +306,7 @@ impl Val {
             Self::Unknown(doubt) => given(doubt),
             Self::List(items) => items.iter().all(Self::is_known),
             Self::Loose(members) => members.iter().all(|(item, doubt)| item.is_known() && doubt.iter().all(given)),
-            Self::Map(fields) => fields.others.is_none() && fields.entries.values().all(Self::is_known),
+            Self::Map(fields) => fields.others.iter().all(given) && fields.entries.values().all(Self::is_known),
             _ => true,
         }
     }

@@ -4,10 +4,11 @@
 //! computed from them, so whatever a masked view yields is safe to print.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::value::{Cause, Doubt, Eval, Fields, Stop, Val};
-use crate::catalog::to_json;
+use super::value::{Cause, Doubt, Eval, Fault, Fields, Stop, Val};
+use crate::catalog::{Entry, to_json};
 use crate::facts::{Facts, HIDDEN, Id, Side};
 use crate::plan::{Action, Path, Plan, Resource, Step, Tool, Value};
 use crate::suggest::did_you_mean;
@@ -58,6 +59,8 @@ pub struct View<'a, 'p> {
     counts: OnceCell<Val>,
     /// The attributes that were read, in order.
     pub reads: RefCell<Vec<(Id, Side, Arc<str>)>>,
+    /// The first value read that is in doubt for another cause than `Cause::Computed`.
+    pub first_unknown: RefCell<Option<Arc<Doubt>>>,
 }
 
 pub fn action(resource: &Resource) -> &'static str {
@@ -72,19 +75,25 @@ pub fn action(resource: &Resource) -> &'static str {
     }
 }
 
+/// A CEL name cannot hold the hyphens that the catalogue's keys have.
+fn catalog(entry: &Entry) -> Val {
+    let json = to_json(entry);
+    Val::map(json.as_object().into_iter().flatten().map(|(key, value)| (key.replace('-', "_"), value.into())))
+}
+
 /// The failure for a key that the provider does not know. The keys of a block are names from its schema.
 pub fn misspelt<'k>(key: &str, known: impl IntoIterator<Item = &'k str>) -> Stop {
     let hint = match did_you_mean(key, known) {
         hint if hint.is_empty() => format!("; write `.?{key}` if only some types or versions have it"),
         hint => hint,
     };
-    Stop::Failed(format!("there is no attribute `{key}`{hint}"))
+    Stop::Failed(Fault { cause: format!("there is no attribute `{key}`{hint}"), place: None, sure: true })
 }
 
 impl<'a, 'p> View<'a, 'p> {
     pub fn new(facts: &'a Facts<'p>, context: Context<'a>, params: Val, masked: bool) -> Self {
-        let (changes, counts, reads) = Default::default();
-        Self { facts, context, params, masked, tells_computed: false, changes, counts, reads }
+        let (changes, counts, reads, first_unknown) = Default::default();
+        Self { facts, context, params, masked, tells_computed: false, changes, counts, reads, first_unknown }
     }
 
     fn changed_resources(&self) -> impl Iterator<Item = Id> {
@@ -132,8 +141,8 @@ impl<'a, 'p> View<'a, 'p> {
                 Val::List(names.into_iter().map(Val::from).collect())
             }
             "role" => (&serde_json::to_value(self.facts.role(id)).unwrap_or_default()).into(),
-            "catalog" => self.facts.entry(id).map_or(Val::Null, |entry| (&to_json(entry)).into()),
-            _ => return Err(Stop::Failed("a change has no such field".into())),
+            "catalog" => self.facts.entry(id).map_or(Val::Null, catalog),
+            _ => return Err(Stop::failed("a change has no such field")),
         })
     }
 
@@ -151,7 +160,7 @@ impl<'a, 'p> View<'a, 'p> {
             None if after.get(name).has_unknown() => {
                 Some((name.into(), Some(self.unknown(id, &Path::attribute(name)))))
             }
-            None => Some((name.into(), Some(doubt(id, &Path::attribute(name), Cause::Unshown)))),
+            None => Some((name.into(), Some(self.doubt(id, &Path::attribute(name), Cause::Unshown)))),
         };
         Ok(Val::from_members(names.into_iter().filter_map(member).collect()))
     }
@@ -201,8 +210,9 @@ impl<'a, 'p> View<'a, 'p> {
 
     pub fn lift(&self, id: Id, value: &Value, path: &mut Path) -> Val {
         if let Some(cause) = self.masked.then(|| self.withheld(id, value, path)).flatten() {
-            return Val::Unknown(doubt(id, path, cause));
+            return Val::Unknown(self.doubt(id, path, cause));
         }
+        let is_top = path.0.is_empty();
         let mut below = |step: Step, value: &Value| {
             path.0.push(step);
             let lifted = self.lift(id, value, path);
@@ -218,14 +228,20 @@ impl<'a, 'p> View<'a, 'p> {
                 Val::List(items.iter().enumerate().map(|(at, item)| below(Step::Index(at), item)).collect())
             }
             Value::Map(map) => {
-                let entries =
-                    map.iter().map(|(key, value)| (key.into(), below(Step::Key(key.into()), value))).collect();
+                let shown = map.iter().filter(|(key, _)| is_top || !self.withholds_key(key));
+                let entries: BTreeMap<_, _> =
+                    shown.map(|(key, value)| (key.into(), below(Step::Key(key.into()), value))).collect();
                 let is_block = path.0.chunks(2).all(|pair| matches!(pair, [Step::Key(_), Step::Index(_)]));
-                let others = map.partial.then(|| doubt(id, path, Cause::Unshown));
+                let lacks = if map.partial {
+                    Some(Cause::Unshown)
+                } else {
+                    (entries.len() < map.iter().len()).then_some(Cause::Hidden)
+                };
+                let others = lacks.map(|cause| self.doubt(id, path, cause));
                 Val::Map(Arc::new(Fields { entries, others, closed: self.context.closed && is_block && !self.masked }))
             }
             Value::Unknown => Val::Unknown(self.unknown(id, path)),
-            Value::Unshown => Val::Unknown(doubt(id, path, Cause::Unshown)),
+            Value::Unshown => Val::Unknown(self.doubt(id, path, Cause::Unshown)),
         }
     }
 
@@ -251,12 +267,24 @@ impl<'a, 'p> View<'a, 'p> {
         }
     }
 
-    fn unknown(&self, id: Id, path: &Path) -> Arc<Doubt> {
-        let computed = self.tells_computed && self.facts.is_configured(id, path.root()) == Some(false);
-        doubt(id, path, if computed { Cause::Computed } else { Cause::Unknown })
+    /// A message could change a key's spelling, and so get it past the last check of its text.
+    fn withholds_key(&self, key: &str) -> bool {
+        self.masked && self.facts.mask.hides_text(key)
     }
-}
 
-fn doubt(resource: Id, path: &Path, cause: Cause) -> Arc<Doubt> {
-    Arc::new(Doubt { resource, path: path.clone(), cause })
+    /// Only a whole attribute counts as computed. A plan does not list dynamic blocks as configured, so an
+    /// unknown value inside an attribute may well be the user's.
+    fn unknown(&self, id: Id, path: &Path) -> Arc<Doubt> {
+        let computed =
+            self.tells_computed && path.0.len() == 1 && self.facts.is_configured(id, path.root()) == Some(false);
+        self.doubt(id, path, if computed { Cause::Computed } else { Cause::Unknown })
+    }
+
+    fn doubt(&self, resource: Id, path: &Path, cause: Cause) -> Arc<Doubt> {
+        let doubt = Arc::new(Doubt { resource, path: path.clone(), cause });
+        if !matches!(doubt.cause, Cause::Computed) {
+            self.first_unknown.borrow_mut().get_or_insert_with(|| doubt.clone());
+        }
+        doubt
+    }
 }

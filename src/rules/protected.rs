@@ -116,7 +116,8 @@ impl Protect {
     }
 
     fn cite(&self) -> String {
-        let reason = self.reason.as_deref().map(|reason| format!(": {}", reason.trim().trim_end_matches('.')));
+        let reason = self.reason.as_deref().map(|reason| reason.split_whitespace().collect::<Vec<_>>().join(" "));
+        let reason = reason.map(|reason| format!(": {}", reason.trim_end_matches('.')));
         format!("The protect list has it at {}{}.", self.place, reason.unwrap_or_default())
     }
 }

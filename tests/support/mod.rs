@@ -5,6 +5,7 @@ pub mod fake;
 pub mod forge;
 pub mod lab;
 pub mod moto;
+pub mod repo;
 pub mod sketch;
 #[cfg(unix)]
 pub mod terminal;

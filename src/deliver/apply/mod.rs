@@ -48,8 +48,8 @@ pub enum ApplyError {
     Unchecked,
     #[error("the plan is blocked; fix it, allow each finding with --allow FINGERPRINT, or confirm on a terminal")]
     Blocked,
-    #[error("the plan is blocked by a finding that nobody can accept")]
-    Mandatory,
+    #[error("the plan is blocked by a finding that cannot be accepted here")]
+    Final,
     #[error("the apply was not confirmed")]
     Declined,
     #[error("nobody is there to confirm the apply; pass -auto-approve after `--`")]
@@ -60,7 +60,7 @@ impl ApplyError {
     pub fn exit_code(&self) -> u8 {
         match self {
             Self::Planning(status) | Self::Interrupted(status) => *status,
-            Self::Blocked | Self::Mandatory | Self::Declined | Self::Unattended => Verdict::Blocked.exit_code(),
+            Self::Blocked | Self::Final | Self::Declined | Self::Unattended => Verdict::Blocked.exit_code(),
             _ => Verdict::Error.exit_code(),
         }
     }
@@ -138,8 +138,8 @@ impl Guard {
     }
 
     /// Applies the plan if the outcome of its check allows that, and gives the engine's exit status.
-    pub fn apply(self, outcome: &Outcome) -> Result<u8, ApplyError> {
-        let agreed = self.question(outcome)?.is_none_or(|question| question.ask(&self.interrupts));
+    pub fn apply(self, outcome: &Outcome, may_overrule: impl Fn(&PlanOutcome) -> bool) -> Result<u8, ApplyError> {
+        let agreed = self.question(outcome, may_overrule)?.is_none_or(|question| question.ask(&self.interrupts));
         stop_if(&self.interrupts)?;
         if !agreed {
             return Err(ApplyError::Declined);
@@ -154,10 +154,13 @@ impl Guard {
         Ok(self.interrupts.run(&mut command).map_err(|cause| self.engine.cannot_start(cause))?)
     }
 
-    fn question(&self, outcome: &Outcome) -> Result<Option<Question>, ApplyError> {
-        let is_final = |plan: &PlanOutcome| plan.findings.iter().any(|finding| finding.blocks && finding.mandatory);
+    fn question(
+        &self,
+        outcome: &Outcome,
+        may_overrule: impl Fn(&PlanOutcome) -> bool,
+    ) -> Result<Option<Question>, ApplyError> {
         match (outcome.verdict(), &outcome.plans[..]) {
-            (Verdict::Blocked, [plan]) if is_final(plan) => Err(ApplyError::Mandatory),
+            (Verdict::Blocked, [plan]) if !may_overrule(plan) => Err(ApplyError::Final),
             (Verdict::Blocked, [plan]) if self.is_attended() => Ok(Some(Question::overrule(plan))),
             (Verdict::Blocked, _) => Err(ApplyError::Blocked),
             (Verdict::Passed, [plan]) => match self.approval {
