@@ -132,7 +132,8 @@ const SECRETS: &str = r#"
       copy = "prefix CANARY-marked-1"
       pattern = "acme-CANARY"
       tags = {"CANARY-marked-1": "a", "team": "ops"}
-      policy = "{\"password\": \"CANARY-inner-3\", \"effect\": \"allow\"}"
+      policy = "{\"password\": \"CANARY-inner-3\"}"
+      grant = "{\"effect\": \"allow\"}"
       nested = [{"token": "CANARY-nested-4"}]
 "#;
 
@@ -168,7 +169,7 @@ fn no_message_or_error_holds_a_secret() {
             assert_eq!(run(denying(&failing)).code, 2, "{failing}");
         }
     }
-    let plain = "'${after.tags.team}, ${json(after.policy).effect}, ${after.marked}, $${x}'";
+    let plain = "'${after.tags.team}, ${json(after.grant).effect}, ${after.marked}, $${x}'";
     let denial = run(denying("after.marked.startsWith('C')").replace("'m'", plain));
     assert_eq!(denial.first("message"), "ops, allow, (sensitive), ${x}");
     repo.plan(&SECRETS.replace("marked-1", "marked-9"));
