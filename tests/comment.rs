@@ -172,12 +172,16 @@ fn a_comment_that_is_deleted_meanwhile_is_posted_anew() {
 }
 
 #[test]
-fn a_huge_report_fits_with_its_marker() {
+fn a_huge_report_fits_with_its_marker_and_links_to_the_job() {
     let forge = Forge::start(Kind::Github);
-    let table = |at| change(&format!("aws_dynamodb_table.t{at}_{}", "é".repeat(150)), "delete", json!({}), json!(null));
+    let table = |at| change(&format!("aws_dynamodb_table.t{at}_{}", "é".repeat(99)), "delete", json!({}), json!(null));
+    let plans: String = (0..300).map(|at| format!("{}\n", plan([table(at)]))).collect();
     let mut command = job(&forge, &["-", "--id", &"x".repeat(900)]);
-    assert_ends(&finish(&mut command, plan((0..1500).map(table)).to_string().as_bytes()), 1, "is posted");
-    assert!(only_report(&forge).len() <= 65_536);
+    command.envs([("GITHUB_SERVER_URL", forge.url.as_str()), ("GITHUB_RUN_ID", "5")]);
+    assert_ends(&finish(&mut command, plans.as_bytes()), 1, "is posted");
+    let report = only_report(&forge);
+    assert!((60_000..=65_536).contains(&report.len()), "{}", report.len());
+    assert!(report.contains("left out to fit") && report.contains("/acme/infra/actions/runs/5>)"));
 }
 
 #[test]

@@ -281,7 +281,7 @@ fn a_large_cascade_starts_with_its_cause_as_a_short_tree() {
     reports.assert_sound(1);
     let page = &reports.texts["markdown"];
     let top = page.lines().take(25).collect::<Vec<_>>().join("\n");
-    for words in ["unknown-cascade", "the cause of 250 findings", "├─ 250 × aws_dynamodb_table.orders[*]"] {
+    for words in ["unknown-cascade", "250 of the findings that block", "├─ 250 × aws_dynamodb_table.orders[*]"] {
         assert!(top.contains(words), "{words} in {top}");
     }
     assert!(page.contains("data-loss × 250") && page.contains("- replace aws_iam_role.worker[249]"));

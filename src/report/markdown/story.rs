@@ -32,7 +32,7 @@ fn blocking_victims(story: &Story<'_>, blocked: &FxHashMap<&str, usize>) -> usiz
     victims.iter().filter_map(|victim| blocked.get(victim.as_str())).sum()
 }
 
-/// Worst first, over all plans. Only the cause of several findings that block stands before them.
+/// Worst first, over all plans. Only a cascade with several blocked victims stands before what blocks.
 pub fn gather(outcome: &Outcome) -> Vec<Told<'_>> {
     let mut all: Vec<Told> = Vec::new();
     let mut firsts = FxHashMap::default();
@@ -174,7 +174,7 @@ impl Told<'_> {
             if lead.message.starts_with(|c: char| c.is_alphabetic() || c == '`') { "" } else { "<span></span>" };
         let effect = match self.causes {
             0 | 1 => String::new(),
-            count => format!(" **That is the cause of {count} findings that block.**"),
+            count => format!(" **{count} of the findings that block are about its victims.**"),
         };
         out += &format!("{guard}{}{effect}\n\n", prose(&lead.message));
         let further =
