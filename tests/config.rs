@@ -114,6 +114,9 @@ fn a_mistake_is_refused_with_its_line() {
         ("policies = ['absent']", 1, "absent"),
         ("policies = ['.']", 1, "holds no `[[policy]]`"),
         ("policies = ['open-ingress']", 1, "under `[rules]`"),
+        ("fail-on =\u{a0}'note'", 1, "no-break"),
+        ("fail-on = “note”", 1, "curly quotes"),
+        ("```toml\nfail-on = 'note'", 1, "Markdown fence"),
         ("fail-on = 'note'\nfail-on = 'never'", 2, "duplicate key"),
         (&format!("a = {}", "[".repeat(100_000)), 1, "recurs"),
     ] {
@@ -210,6 +213,29 @@ fn protect_matches_by_address_type_or_tag() {
     }
     repo.config("rules.protected = 'error'\n[[protect]]\naddress = 'a_b.old'").plan("= a_b.new (moved from a_b.old)");
     assert_eq!(repo.check(&[]).brief(), "1, error protected");
+}
+
+#[test]
+fn protect_and_policies_hold_on_other_engines() {
+    let policy =
+        "[[policy]]\nid = 'p'\ntypes = ['aws_dynamodb_table']\ndeny = 'before.hash_key == \"id\"'\nmessage = 'm'";
+    let repo = Repo::new("", "");
+    let rules = |config: &str| repo.config(config).check(&[]).brief();
+    repo.write("plan.json", fs::read(case("pulumi-zone-trailing-dot").join("plan.json")).unwrap());
+    for entry in ["address = '*::example-zone'", "type = 'aws_route53_zone'", "type = 'aws:route53/zone:Zone'"] {
+        assert_eq!(rules(&format!("[[protect]]\n{entry}")).matches("error protected").count(), 1, "{entry}");
+    }
+    let removal = json!({"Action": "Remove", "LogicalResourceId": "Orders", "ResourceType": "AWS::DynamoDB::Table"});
+    let changes = json!([{"Type": "Resource", "ResourceChange": removal}]);
+    repo.write("plan.json", json!({"ChangeSetName": "a", "Status": "CREATE_COMPLETE", "Changes": changes}).to_string());
+    for (config, expected) in [
+        ("[[protect]]\naddress = 'Orders'", "error protected"),
+        ("[[protect]]\ntype = 'AWS::DynamoDB::*'", "error protected"),
+        ("[[protect]]\ntags.keep = 'yes'", "warning protected"),
+        (policy, "warning p"),
+    ] {
+        assert!(rules(config).split(", ").any(|own| own == expected), "{config}: {}", rules(config));
+    }
 }
 
 #[test]
@@ -474,6 +500,7 @@ fn why_and_fix_obey_the_config() {
         repo.config(config);
         assert!(rules().is_empty() && !fixes(&[]) && fixes(&TRUSTED), "{config}");
     }
+    assert!(why().stdout.contains("`deposed-clobber` is waived by `planlint.toml:1`: A cache"));
     repo.config(PROTECT_ALL);
     assert_eq!(rules(), ["protected", "deposed-clobber"]);
     repo.config("fail-on = 1");

@@ -6,7 +6,7 @@ use std::fs;
 
 use serde_json::json;
 use support::repo::{FORMATS, Repo, blocks};
-use support::{case, planlint, root};
+use support::{case, change, plan, planlint, root};
 
 const SMALL: &str = "[[policy]]\nid = 'small'\ndeny = 'after.size > 1'\nmessage = 'Size ${after.size} is too large'\n";
 
@@ -207,6 +207,16 @@ fn a_deep_or_huge_expression_exits_2() {
         );
         repo.config(&config).check(&[]).refused(&["planlint.toml:", "steps, or is nested too deeply"]);
     }
+}
+
+#[test]
+fn a_large_value_is_within_the_limits() {
+    let repo = Repo::new(&denying(&["after.text == after.text"; 20].join(" && ")), "");
+    repo.write(
+        "plan.json",
+        plan([change("a_b.c", "create", json!(null), json!({"text": "x".repeat(1 << 20)}))]).to_string(),
+    );
+    assert_eq!(repo.check(&[]).brief(), "1, error p");
 }
 
 #[test]

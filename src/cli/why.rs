@@ -8,7 +8,7 @@ use super::inputs::Reading;
 use super::outputs::stdout_style;
 use super::settings::Settings;
 use super::{Status, print, warn};
-use crate::outcome::Failure;
+use crate::outcome::{Failure, Finding};
 use crate::{report, why};
 
 /// A block can have thousands of instances, and their stories are alike.
@@ -48,11 +48,12 @@ pub fn run(args: &Args) -> Status {
     let outcome = checker.check(&plan, &origin).map_err(unreadable)?;
     for explanation in &mut explanations {
         let address = &explanation.address;
-        let named = outcome
-            .findings
-            .iter()
-            .filter(|finding| finding.address.iter().chain(&finding.related).any(|own| own == address));
-        explanation.findings = named.cloned().collect();
+        let names = |finding: &Finding| finding.address.iter().chain(&finding.related).any(|own| own == address);
+        explanation.findings = outcome.findings.iter().filter(|finding| names(finding)).cloned().collect();
+        let waived = outcome.waived.iter().filter(|own| names(&own.finding));
+        explanation.why.extend(
+            waived.map(|own| format!("`{}` is waived by `{}`: {}", own.finding.rule, own.waived_by, own.reason)),
+        );
     }
     print(&match args.format.as_str() {
         "json" => report::pretty_json(&json!({"schema_version": 1, "resources": explanations})),

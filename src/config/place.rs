@@ -70,7 +70,7 @@ impl Document {
     pub fn parse<T: DeserializeOwned>(self: &Arc<Self>) -> Result<T, ConfigError> {
         toml::from_str(&self.text).map_err(|error| {
             let place = Place { document: self.clone(), offset: error.span().map_or(0, |span| span.start) };
-            place.error(reword(error.message().trim_end()))
+            place.syntax_error(&reword(error.message().trim_end()))
         })
     }
 
@@ -111,6 +111,21 @@ impl Place {
         ConfigError::Invalid { place: self.clone(), message: message.into() }
     }
 
+    /// A syntax error. Pasted text brings characters that look right and are not, so those are named.
+    pub fn syntax_error(&self, message: &str) -> ConfigError {
+        let line = self.text();
+        let hint = if line.starts_with("```") {
+            "; remove the Markdown fence"
+        } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii() || c == '\u{200b}') {
+            "; the line has a no-break or invisible space, where a plain one may be needed"
+        } else if line.contains(['“', '”', '‘', '’']) {
+            "; the line has curly quotes, where straight ones may be needed"
+        } else {
+            ""
+        };
+        self.error(format!("{message}{hint}"))
+    }
+
     /// The place of a line, counted from 0, of the string that starts here.
     pub fn within(&self, line: usize) -> Self {
         let rest = self.document.text.get(self.offset..).unwrap_or("");
@@ -125,12 +140,16 @@ impl Place {
         memchr::memchr_iter(b'\n', &text[..self.offset.min(text.len())]).count() + 1
     }
 
+    fn text(&self) -> &str {
+        self.document.text.lines().nth(self.line() - 1).unwrap_or("")
+    }
+
     /// A plan or a variables file that is named by mistake holds secrets, so only a file of ours is quoted.
     fn quote(&self) -> String {
         if !self.document.text.lines().any(|line| OWN_LINES.iter().any(|own| line.starts_with(own))) {
             return String::new();
         }
-        let text = self.document.text.lines().nth(self.line() - 1).unwrap_or("").replace('\t', " ");
+        let text = self.text().replace('\t', " ");
         format!("\n{:>5} | {}", self.line(), clean(&text[..text.floor_char_boundary(LONGEST_QUOTED)]))
     }
 }

@@ -112,7 +112,7 @@ fn parse(text: &str, place: &Place) -> Result<(IdedExpr, SourceInfo), ConfigErro
         let (line, message) = errors.errors.first().map_or((0, ""), |error| (error.pos.0 - 1, &error.msg));
         let message = message.trim_start_matches("Syntax error: ").split(" expecting {").next().unwrap_or(message);
         let message = &message[..message.floor_char_boundary(LONGEST_COMPLAINT)];
-        place.within(line.try_into().unwrap_or(0)).error(format!("the expression is not valid CEL: {message}"))
+        place.within(line.try_into().unwrap_or(0)).syntax_error(&format!("the expression is not valid CEL: {message}"))
     })
 }
 

@@ -101,6 +101,7 @@ pub fn cost(name: &str, args: &[Val]) -> usize {
     let weight = |value: &Val| usize::MAX - value.weigh(usize::MAX, 0).unwrap_or(0);
     match (name, args) {
         ("matches", _) => 5000,
+        ("split" | "json", [text, ..]) => length(text),
         ("distinct", [list]) => weight(list).saturating_mul(length(list)) / 2,
         ("replace", [whole, _, each, ..]) | ("join" | "indexOf" | "lastIndexOf", [whole, each, ..]) => {
             length(whole).saturating_mul(length(each))

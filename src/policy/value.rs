@@ -10,6 +10,7 @@ use crate::plan::Path;
 
 /// Deeper values are refused, so that no walk over one runs out of stack. A plan's own are within it.
 const DEEPEST: usize = 300;
+const BYTES_A_STEP: usize = 8;
 
 #[derive(Clone)]
 pub enum Val {
@@ -286,12 +287,12 @@ impl Val {
         }
     }
 
-    /// What is left of `budget` after a step for each part and byte of the value. `None` if that is not enough.
+    /// What is left of `budget` after a walk over the whole value. `None` if that is not enough.
     /// Parts are shared, so a short expression can build a value that is far larger than the memory it takes.
     pub fn weigh(&self, budget: usize, depth: usize) -> Option<usize> {
         let budget = budget.checked_sub(1).filter(|_| depth < DEEPEST)?;
         match self {
-            Self::Text(text) => budget.checked_sub(text.len()),
+            Self::Text(text) => budget.checked_sub(text.len() / BYTES_A_STEP),
             Self::List(items) => items.iter().try_fold(budget, |left, item| item.weigh(left, depth + 1)),
             Self::Loose(members) => members.iter().try_fold(budget, |left, (item, _)| item.weigh(left, depth + 1)),
             Self::Map(fields) => fields.entries.values().try_fold(budget, |left, item| item.weigh(left, depth + 1)),
