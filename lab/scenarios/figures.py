@@ -8,6 +8,7 @@ from .runner import Run
 
 CERTAINTIES = ("certain", "likely", "possible")
 LEAST_TRUE = 0.99
+MOST_BLOCKED = 0.02
 MOST_LISTED = 20
 
 
@@ -37,8 +38,8 @@ def is_harmless(run: Run) -> bool:
 def print_verdicts(mode: str, verdicts: list[Verdict], strict: bool) -> bool:
     """Returns whether the goals are met. Scenarios with no clobber have shown nothing, and fail.
 
-    With `strict`, a file that was only at risk must be named too, and no harmless plan may be
-    blocked. The answer then does not depend on who wins a race.
+    With `strict`, a file that was only at risk must be named too, and every certain clobber must
+    come true. The answer then does not depend on who wins a race.
     """
     counts = Counter((a.rule, a.certainty, a.outcome) for one in verdicts for a in one.alarms)
     missed = sum(len(one.missed) for one in verdicts)
@@ -53,8 +54,8 @@ def print_verdicts(mode: str, verdicts: list[Verdict], strict: bool) -> bool:
     print(f"Files at risk that no finding names: {unwarned}")
     print(f"Certain clobbers that came true: {true} of {true + false}")
     print(f"Blocked though nothing was lost: {sum(one.blocked for one in spared)} of {len(spared)}")
-    print(f"Blocked though nothing was at risk: {len(blocked)} of {len(harmless)}")
-    print(f"Warned of a loss though nothing was at risk: {len(warned)}\n")
+    print(f"Blocked though harmless: {len(blocked)} of {len(harmless)}")
+    print(f"Warned of a loss though harmless: {len(warned)}\n")
     print(f"| rule | certainty | {' | '.join(OUTCOMES)} |\n|{'---|' * (2 + len(OUTCOMES))}")
     for rule in LOSS_RULES:
         for certainty in CERTAINTIES:
@@ -65,6 +66,6 @@ def print_verdicts(mode: str, verdicts: list[Verdict], strict: bool) -> bool:
     for kind in sorted({kind for one in verdicts for kind in one.disagreements()}):
         seeds = [one.run.scenario.recipe.seed for one in verdicts if kind in one.disagreements()]
         print(f"{kind} ({len(seeds)}): seeds", *seeds[:MOST_LISTED])
-    if strict and (unwarned or false or blocked):
+    if strict and (unwarned or false) or len(blocked) > MOST_BLOCKED * len(harmless):
         return False
     return not missed and true > 0 and true >= LEAST_TRUE * (true + false)

@@ -39,7 +39,7 @@ class Verdict:
     alarms: list[Alarm]
     # The lost files that no alarm names.
     missed: list[str]
-    # The same for files that were overwritten, or that survived a race.
+    # The same for files that were at risk and are still there.
     unwarned: list[str]
 
     @property
@@ -104,7 +104,7 @@ def compare(run: Run, findings: list[dict[str, Any]]) -> Verdict:
             alarms.append(Alarm(rule, severity, certainty, address, outcome(run, rule, files)))
     silent = [file for file in run.files if file.path not in named]
     missed = [file.path for file in silent if file.lost]
-    unwarned = [file.path for file in silent if file.contested and not file.lost]
+    unwarned = [file.path for file in silent if file.at_risk and not file.lost]
     return Verdict(run, alarms, missed, unwarned)
 
 
@@ -114,8 +114,8 @@ def is_about(finding: dict[str, Any], file: Observation) -> bool:
         return False
     if finding["address"] in file.deleters:
         return True
-    others = {*file.owners, *file.deleters} & set(finding["related"])
-    return finding["rule"] != CLOBBER and finding["address"] in file.owners and bool(others)
+    named = {*file.owners, *file.deleters} & {finding["address"], *finding["related"]}
+    return finding["rule"] != CLOBBER and len(named) > 1
 
 
 def outcome(run: Run, rule: str, files: list[Observation]) -> str:

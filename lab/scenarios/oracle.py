@@ -40,6 +40,11 @@ class Observation:
         return bool(self.deleters or self.writers) and len({*self.deleters, *self.owners}) > 1
 
     @property
+    def at_risk(self) -> bool:
+        """Whether it was deleted for an address that did not write it again."""
+        return self.contested and not set(self.deleters) <= set(self.writers)
+
+    @property
     def raced(self) -> bool:
         """Whether a write and another address's step met, so that their order decided the end."""
         return bool(self.writers) and len({*self.deleters, *self.writers}) > 1

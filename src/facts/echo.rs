@@ -29,7 +29,7 @@ fn effect(old: &Value, was: &Value, will: &Value) -> Option<Forecast> {
     }
     let (was, will) = (was.expose().text()?, will.expose().text()?);
     // `substr`, `split` or `lower` would take away an added ending or a change of case.
-    let may_vanish = squashed(&will).starts_with(&squashed(&was)) && !any_text(old, |text| holds_digest(text, &was));
+    let may_vanish = squashed(&will).starts_with(&squashed(&was)) && !any_text(old, |text| holds_digest(text, &[&was]));
     Some(if may_vanish { Forecast::ProbablyDiffers } else { Forecast::Differs })
 }
 

@@ -132,12 +132,19 @@ impl Facts<'_> {
         }
     }
 
+    fn has_unknown_name(&self, id: Id) -> bool {
+        self.naming_paths(id).iter().any(|path| self[id].after.at(path).has_unknown())
+    }
+
     /// A change in an input surely shows only where the old value visibly held that input.
     fn made_of(&self, old: &Value, inputs: &Inputs) -> Recipe {
         let mut recipe = Recipe::from(if inputs.outdated { Forecast::ProbablyDiffers } else { Forecast::Same });
         for input in &inputs.found {
             let unproven = input.seen == Some(false) || input.guessed && input.seen.is_none();
             let limit = if unproven { Forecast::ProbablyDiffers } else { Forecast::Fresh };
+            if input.unnamed && input.seen == Some(false) && !input.guessed && self.has_unknown_name(input.from) {
+                recipe.floor = recipe.floor.max(Forecast::Unsure);
+            }
             match self.echoed(old, input) {
                 Some(forecast) => recipe.floor = recipe.floor.max(forecast),
                 None => recipe.from.push(((input.from, input.output.clone()), limit)),

@@ -14,6 +14,8 @@ use crate::plan::{Action, Address, Path, Value};
 
 /// Beyond this many, instances are narrowed through an index and only the first ones are followed.
 const MOST_CANDIDATES: usize = 16;
+/// So many of an old object's dependencies are searched for what a new input takes the place of.
+const MOST_RECORDED: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Input {
@@ -23,6 +25,8 @@ pub struct Input {
     pub seen: Option<bool>,
     /// No reference shows this; it is deduced from the dependencies.
     pub guessed: bool,
+    /// The reference is to the whole resource.
+    pub unnamed: bool,
 }
 
 #[derive(Debug, Default)]
@@ -43,12 +47,16 @@ struct Reader<'v> {
 }
 
 impl Facts<'_> {
-    /// The deleted resources of a new one's type that the old object depended on: what it may have read instead.
+    /// The departing resources of a new one's kind that the old object depended on: what it may have read instead.
     fn predecessors(&self, former: Id, new: Id) -> Vec<Id> {
-        let alike = |block: &&String| Address::parse(block).is_some_and(|block| block.type_name == self[new].type_name);
-        let groups = self[former].depends_on.iter().filter(alike).filter_map(|block| self.group("", block));
+        let kind = self.object_kind(new);
+        let alike = |block: &&String| {
+            Address::parse(block).is_some_and(|block| self.catalog.object_of(block.type_name) == kind)
+        };
+        let groups =
+            self[former].depends_on.iter().take(MOST_RECORDED).filter(alike).filter_map(|block| self.group("", block));
         let ids = groups.flat_map(|group| &group.ids).take(MOST_CANDIDATES).copied();
-        ids.filter(|id| self[*id].action == Action::Delete).collect()
+        ids.filter(|id| matches!(self[*id].action, Action::Delete | Action::Forget)).collect()
     }
 
     /// Whether the old value holds what an output was, or for a new resource what its predecessor's was.
@@ -59,28 +67,34 @@ impl Facts<'_> {
             Some(seen(reader.old, was)? || drawn && holds_start(reader.old, was))
         };
         if self[from].action == Action::Create {
-            return self.predecessors(reader.former, from).into_iter().filter_map(shows).max();
+            // One that the old object already depended on is made again, and its old outputs are gone.
+            // A further instance that draws its own value is no such thing.
+            let address = self[from].parsed_address().filter(|address| address.key.is_empty() || !drawn);
+            let recorded = |block| self[reader.former].depends_on.iter().take(MOST_RECORDED).any(|own| *own == block);
+            let again = address.is_some_and(|address| recorded(address.without_keys()));
+            let held = self.predecessors(reader.former, from).into_iter().filter_map(shows).max();
+            return held.or((again && !reader.old.is_empty()).then_some(false));
         }
         shows(from)
     }
 
     /// One instance as an input. If the output is not named, it is the longest that the old value holds.
     fn input(&self, reader: Reader<'_>, from: Id, output: Option<&str>, guessed: bool) -> Option<Input> {
-        let before = &self[from].before;
+        let (before, unnamed) = (&self[from].before, output.is_none());
         let output = match output {
             Some(name) => Some(name).filter(|name| self.is_unknown_output(from, name))?,
             None => {
                 let length = |name: &&str| strings(before.get(name)).first().map_or(0, |text| text.len());
                 let held = self.unknown_outputs(from).filter(|name| self.shows(reader, from, name) == Some(true));
-                let unnamed = || {
+                let any = || {
                     Some("id")
                         .filter(|id| self.is_unknown_output(from, id))
                         .or_else(|| self.unknown_outputs(from).next())
                 };
-                held.max_by_key(length).or_else(unnamed)?
+                held.max_by_key(length).or_else(any)?
             }
         };
-        Some(Input { from, output: output.to_owned(), seen: self.shows(reader, from, output), guessed })
+        Some(Input { from, output: output.to_owned(), seen: self.shows(reader, from, output), guessed, unnamed })
     }
 
     /// The instances of a block that `id` reads: by its old value, else by its own key, else all of them.

@@ -42,6 +42,7 @@ pub use inputs::Input;
 pub use links::Joined;
 pub use mask::{HIDDEN, Mask};
 pub use spelling::Cosmetic;
+pub use takers::Shift;
 
 use crate::catalog::{Catalog, Entry, Role};
 use crate::plan::{Action, Disposal, Plan, Resource, Schema, Value};

@@ -10,34 +10,37 @@ use crate::plan::Value;
 /// So many characters of a digest or a random string do not turn up by chance.
 const TELLING: usize = 6;
 const MOST_PARTS: usize = 64;
+const LONGEST_NAME: usize = 1024;
 
 /// What `lower`, `upper` and the removal of separators leave unchanged.
 pub fn squashed(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Whether `text` holds `part`, perhaps in another case, or cut short if it is a digest. A short part must
-/// stand alone.
+/// Whether `text` holds `part`. A short part must stand alone.
 fn holds_copy(text: &str, part: &str) -> bool {
     let alone = |(at, _): (usize, &str)| {
         !text[..at].ends_with(char::is_alphanumeric) && !text[at + part.len()..].starts_with(char::is_alphanumeric)
     };
-    if part.len() < 4 {
-        return text.match_indices(part).any(alone);
-    }
-    let is_digest = part.len() >= 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    let part = if is_digest { &part[..TELLING] } else { part };
-    text.contains(part)
-        || Some(squashed(part)).is_some_and(|part| part.len() >= TELLING && squashed(text).contains(&part))
+    if part.len() < 4 { text.match_indices(part).any(alone) } else { text.contains(part) }
 }
 
-/// Whether `text` holds at least the start of a digest of `part`.
-pub fn holds_digest(text: &str, part: &str) -> bool {
-    let holds = |digest: &[u8]| {
-        text.contains(&digest.iter().take(TELLING / 2).map(|byte| format!("{byte:02x}")).collect::<String>())
-    };
-    text.split(|c: char| !c.is_ascii_hexdigit()).any(|run| run.len() >= TELLING)
-        && (holds(&Md5::digest(part)) || holds(&Sha1::digest(part)) || holds(&Sha256::digest(part)))
+/// Names often hold only the start of a digest.
+fn shortened(part: &str) -> &str {
+    let is_digest = part.len() >= 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    if is_digest { &part[..TELLING] } else { part }
+}
+
+fn holds_squashed(text: &str, parts: &[&str]) -> bool {
+    let text = squashed(text);
+    parts.iter().map(|part| squashed(shortened(part))).any(|part| part.len() >= TELLING && text.contains(&part))
+}
+
+/// Whether `text` holds at least the start of a digest of one of the parts.
+pub fn holds_digest(text: &str, parts: &[&str]) -> bool {
+    let holds = |digest: &[u8]| text.contains(&format!("{:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]));
+    let hashed = |part: &&str| holds(&Md5::digest(part)) || holds(&Sha1::digest(part)) || holds(&Sha256::digest(part));
+    text.split(|c: char| !c.is_ascii_hexdigit()).any(|run| run.len() >= TELLING) && parts.iter().any(hashed)
 }
 
 /// Whether `old` holds the start of a random string, as `substr` would leave it.
@@ -57,7 +60,10 @@ pub fn seen(old: &Value, output: &Value) -> Option<bool> {
     }
     let number = output.expose().text();
     let parts: Vec<_> = strings(output).into_iter().chain(number.as_deref()).take(MOST_PARTS).collect();
-    Some(any_text(old, |text| parts.iter().any(|part| holds_copy(text, part) || holds_digest(text, part))))
+    let copied = |text: &str| parts.iter().any(|part| holds_copy(text, shortened(part)));
+    // The dearer tests are for names, which are short and stand alone.
+    let name = old.expose().text().filter(|text| text.len() <= LONGEST_NAME);
+    Some(any_text(old, copied) || name.is_some_and(|name| holds_squashed(&name, &parts) || holds_digest(&name, &parts)))
 }
 
 #[cfg(test)]

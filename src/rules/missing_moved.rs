@@ -6,7 +6,7 @@ use super::create_first::severity;
 use super::explain::{name, noun, object};
 use super::{Finding, Remedy, Rule, Settings, advice, page};
 use crate::catalog::{Role, SecondCreate};
-use crate::facts::{Facts, Id, Side};
+use crate::facts::{Facts, Id, Shift, Side};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Hold, Order, Value};
 
@@ -29,8 +29,16 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
     moves.extend(unsure.map(|(from, to)| (from, to, Certainty::Possible)));
     moves.sort_by_key(|(from, to, _)| (&facts[*from].address, &facts[*to].address));
     moves.dedup_by_key(|(from, to, _)| (*from, *to));
+    let told: BTreeMap<_, _> = moves.iter().enumerate().map(|(at, (from, ..))| (*from, at)).collect();
     let mut findings: Vec<_> =
         moves.into_iter().map(|(from, to, certainty)| finding(facts, from, to, certainty)).collect();
+    for shift in facts.possible_shifts() {
+        // A move that is already told gains the instances around it.
+        match told.get(&shift.from) {
+            Some(at) => findings[*at].related.extend(shift.others),
+            None => findings.push(shifted(facts, shift)),
+        }
+    }
     findings.extend(lookalikes(facts));
     findings.extend(super::neighbours::findings(facts, &[Hold::Creates]));
     findings
@@ -99,6 +107,20 @@ fn finding(facts: &Facts<'_>, from: Id, to: Id, named: Certainty) -> Finding {
         .naming(facts, to, "and arrives here")
         .related([to])
         .remedy(Remedy::Move { from, to })
+}
+
+fn shifted(facts: &Facts<'_>, Shift { from, others }: Shift) -> Finding {
+    let message = format!(
+        "The {} is deleted as {}, and another index may take its name: the `count` changes while the names are unknown.",
+        object(facts, from),
+        name(facts, from)
+    );
+    let help = "Apply the cause of the unknown names by itself first, so that the next plan shows them. For a lasting cure, key the instances by name with `for_each`.";
+    Finding::new(Severity::Warning, from, message, help)
+        .certainty(Certainty::Possible)
+        .why(["If the list only changed at its end, each instance keeps its own name.".to_owned()])
+        .caused(facts, from)
+        .related(others)
 }
 
 /// Whether every setting of a new object is that of an old one, and those settings say something.

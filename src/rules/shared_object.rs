@@ -64,20 +64,20 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
         if !told && reported.insert(id) {
             let evidence =
                 facts.second_create(id).filter(|_| side == Side::After).map_or(Certainty::Certain, |(_, sure)| sure);
-            let finding = finding(facts, id, side, &others).certainty(sure.min(named).min(evidence));
-            findings.push(Finding { severity: severity(sure), ..finding });
+            findings.push(finding(facts, id, side, &others, sure).certainty(sure.min(named).min(evidence)));
         }
     }
     findings
 }
 
-fn finding(facts: &Facts<'_>, id: Id, side: Side, others: &[Id]) -> Finding {
+fn finding(facts: &Facts<'_>, id: Id, side: Side, others: &[Id], sure: Certainty) -> Finding {
     let (own, theirs, object) = (name(facts, id), names(facts, others), object(facts, id));
     let manage = agree(others.len(), "manages", "manage");
     let finding = if side == Side::Before {
-        let message = format!("Deleting {own} removes the {object}, which {theirs} also {manage}.");
+        let still = if sure == Certainty::Possible { " and may write again" } else { "" };
+        let message = format!("Deleting {own} removes the {object}, which {theirs} also {manage}{still}.");
         let help = format!("Leave the object to one owner: for this one, {}.", advice::let_go(facts));
-        let finding = Finding::new(Severity::Error, id, message, help).caused(facts, id);
+        let finding = Finding::new(severity(sure), id, message, help).caused(facts, id);
         if facts[id].action == Action::Delete { finding.remedy(Remedy::Forget) } else { finding }
     } else {
         let message = format!("{own} overwrites the {object}, which {theirs} also {manage}; the last write wins.");
