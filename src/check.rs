@@ -97,7 +97,7 @@ impl Checker {
             let is_nested = !plan.nesting.ids.is_empty() || !plan.nesting.awaits.is_empty();
             let stack = if origin.stack.is_empty() { origin.name().to_string() } else { origin.stack.clone() };
             let footprint =
-                among_others.then(|| self.gate.footprint(&plan, &self.knowledge, &stack)).unwrap_or_default();
+                if among_others { self.gate.footprint(&plan, &self.knowledge, &stack) } else { Footprint::default() };
             if is_nested || footprint.deletes_anything() {
                 (Item::Held(Box::new(plan), origin), footprint)
             } else {
