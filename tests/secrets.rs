@@ -84,6 +84,14 @@ fn a_marked_everyday_word_does_not_maim_addresses_or_sentences() {
 }
 
 #[test]
+fn a_plain_secret_in_a_key_is_cut_out_after_an_escaped_quote() {
+    let user = marked("aws_db_instance.db", "password", json!("swordfish"));
+    let table = replaced(r#"aws_dynamodb_table.t["a\"swordfish"]"#, "hash_key", json!("a"), json!("b"));
+    let run = check(&plan([table, user]), &["--format", "json"]);
+    assert_eq!(run.findings()[0]["address"], r#"aws_dynamodb_table.t["a\"(sensitive)"]"#);
+}
+
+#[test]
 fn a_fingerprint_holds_nothing_of_a_secret() {
     let fingerprint = |secret: &str, hidden: bool| {
         let mut entry = replaced("aws_dynamodb_table.t", "hash_key", json!("old"), json!(secret));

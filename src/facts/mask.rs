@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::secret_names::{has_secret_shape, is_content, is_credential, is_name};
 use super::secrets::{Gathered, Secrets};
@@ -34,14 +35,20 @@ impl<'a> Mask<'a> {
         self.known.get_or_init(|| {
             let mut gathered = Gathered::default();
             self.plan.secrets.iter().for_each(|value| gathered.add(value, true, || false));
+            let changed = self.plan.resources.iter().filter(|resource| resource.action != Action::Keep);
+            let changed: FxHashSet<_> = changed.map(|resource| &resource.address).collect();
+            let mut credentials = FxHashMap::default();
             for resource in self.plan.resources.iter().chain(&self.plan.drift) {
-                let changes = resource.action != Action::Keep;
+                let differs = resource.action != Action::Keep;
+                // Drift that the plan leaves alone is never shown, and can be as large as the plan.
+                let changes = differs && changed.contains(&resource.address);
                 if resource.marks_secrets || changes {
-                    let sides = std::iter::once(&*resource.before).chain(changes.then(|| &*resource.after));
+                    let sides = std::iter::once(&*resource.before).chain(differs.then(|| &*resource.after));
                     for (name, value) in sides.flat_map(Value::entries) {
+                        let judge = || is_credential(name) || self.declared_secret(resource, &Path::attribute(name));
                         let unmarked = changes
                             && matches!(value, Value::String(text) if text.len() >= SHORTEST_CREDENTIAL)
-                            && (is_credential(name) || self.declared_secret(resource, &Path::attribute(name)));
+                            && *credentials.entry((&resource.type_name, name)).or_insert_with(judge);
                         gathered.add(value, unmarked, || is_content(name) && !is_credential(name));
                     }
                 }

@@ -94,7 +94,10 @@ impl Secrets {
     /// The parts of a sentence, an address or a line of source that must be cut out, in order and apart.
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
         let Some(long) = &self.long else { return std::iter::once(0..text.len()).collect() };
-        let quoted = |at: usize| text[..at].matches('"').count() % 2 == 1;
+        if self.reach.is_empty() {
+            return Vec::new();
+        }
+        let quoted = |at: usize| text[..at].replace("\\\\", "").replace("\\\"", "").matches('"').count() % 2 == 1;
         let cut = long.find_overlapping_iter(text).filter(|found| match self.reach[found.pattern()] {
             Reach::Nowhere => false,
             Reach::Quoted => quoted(found.start()),

@@ -35,7 +35,9 @@ impl<'a> Segment<'a> {
                 false => break,
             };
             let rest = &text[start..];
-            let length = rest.find(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' && c != '-');
+            let length = rest
+                .bytes()
+                .position(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"_-".contains(&byte));
             let (name, rest) = rest.split_at(length.unwrap_or(rest.len()));
             if name.is_empty() {
                 break;

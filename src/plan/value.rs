@@ -48,6 +48,11 @@ impl Map {
     }
 
     pub fn get(&self, key: &str) -> Option<&Value> {
+        // Most keys differ in length, so a scan compares fewer bytes than a search does.
+        const MOST_SCANNED: usize = 48;
+        if self.entries.len() <= MOST_SCANNED {
+            return self.entries.iter().find(|(own, _)| **own == *key).map(|(_, value)| value);
+        }
         self.position(key).ok().map(|at| &self.entries[at].1)
     }
 

@@ -109,7 +109,7 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
     // Around Terraform 1.0.0 drift had no address or key, so it cannot be matched to a change.
     envelope.resource_drift.iter_mut().for_each(|drift| drift.retain(|entry| !entry.address.is_empty()));
     let convert = |entries: Option<Vec<change::Entry>>| -> Vec<_> {
-        entries.into_iter().flatten().map(|entry| entry.into_resource(input)).collect()
+        entries.unwrap_or_default().into_iter().map(|entry| entry.into_resource(input)).collect()
     };
     let mut resources = convert(envelope.resource_changes.take());
     let listed = resources.len();
