@@ -24,10 +24,12 @@ AWS_VERSION = "6.46.0"
 PROVIDER_LOGS = ("TF_LOG", "TF_LOG_SDK", "TF_LOG_PROVIDER_AWS")
 TIMEOUT_SECONDS = 900
 
+# moto answers 500 to what it lacks, which the provider would retry for an hour.
 RESIDENT_AWS_PROVIDER = """provider "aws" {
   region                  = "eu-west-1"
   skip_metadata_api_check = true
   s3_use_path_style       = true
+  max_retries             = 2
 }
 """
 # Providers before version 5 ignore AWS_ENDPOINT_URL, so the services of their cases are named too.

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 type Catalog = BTreeMap<String, Value>;
 
@@ -100,26 +101,29 @@ fn texts(value: &Value) -> Vec<&str> {
     }
 }
 
-/// The paths of a list of parts, without their spellings and defaults.
+/// A part without its spelling and default.
+fn path(part: &str) -> &str {
+    let start = part.rfind(']').unwrap_or(0);
+    part[start..].find([':', '?', '=']).map_or(part, |end| &part[..start + end])
+}
+
 fn parts(value: &Value) -> Vec<&str> {
-    fn path(part: &str) -> &str {
-        let start = part.rfind(']').unwrap_or(0);
-        part[start..].find([':', '?', '=']).map_or(part, |end| &part[..start + end])
-    }
     texts(value).into_iter().map(path).collect()
 }
 
 fn links(entry: &Value) -> impl Iterator<Item = &Value> {
-    ["parents", "yields-to", "pins", "captures"].into_iter().flat_map(|key| items(&entry[key]))
+    ["parents", "yields-to", "excludes", "pins", "captures"].into_iter().flat_map(|key| items(&entry[key]))
 }
 
-fn lossy_paths(lossy: &Value) -> Vec<String> {
+fn lossy_paths(entry: &Value, lossy: &Value) -> Vec<String> {
     let path = lossy["path"].as_str().unwrap();
     let element = lossy["each"].as_str().map(|each| format!("{each}[*]."));
     let keyed = element.clone().unwrap_or_else(|| format!("{path}[*]."));
     let judged = texts(&lossy["only"]).into_iter().chain([path]);
     let judged = judged.map(|path| format!("{}{path}", element.as_deref().unwrap_or("")));
-    judged.chain(texts(&lossy["key"]).into_iter().map(|key| format!("{keyed}{key}"))).collect()
+    // No schema describes the inside of JSON text.
+    let keys = texts(&lossy["key"]).into_iter().filter(|_| entry["spelling"][path] != "json");
+    judged.chain(keys.map(|key| format!("{keyed}{key}"))).collect()
 }
 
 /// Every path that an entry names on its own type, apart from its scope.
@@ -127,12 +131,21 @@ fn own_paths(entry: &Value) -> BTreeSet<String> {
     let keys = ["retained-when", "overwrites-when", "spelling", "synonyms", "held-by", "noise", "empty-ok", "secret"];
     let outputs = &entry["outputs"];
     let mut plain = Vec::from(keys.map(|key| &entry[key]));
-    plain.extend([&entry["reserved"]["unless"], &outputs["same"], &outputs["fresh"], &outputs["follow"]]);
+    let synonyms = entry["synonyms"].as_object().into_iter().flat_map(|table| table.values()).flat_map(items);
+    plain.extend(synonyms.map(|group| &group["when"]));
+    plain.extend([
+        &entry["padded"],
+        &entry["locks"],
+        &entry["reserved"]["unless"],
+        &outputs["same"],
+        &outputs["fresh"],
+        &outputs["follow"],
+    ]);
     plain.extend(
         [&outputs["follow"], &entry["versions"]].into_iter().filter_map(Value::as_object).flat_map(|t| t.values()),
     );
     plain.extend(
-        ["role-when", "recovery", "guards"].iter().flat_map(|key| items(&entry[key])).map(|case| &case["when"]),
+        ["role-when", "recovery", "guards", "also"].iter().flat_map(|key| items(&entry[key])).map(|case| &case["when"]),
     );
     plain.extend(links(entry).flat_map(|link| [&link["when"], &link["version"]]));
 
@@ -140,11 +153,15 @@ fn own_paths(entry: &Value) -> BTreeSet<String> {
     paths.extend(items(&entry["also"]).iter().chain([entry]).flat_map(|named| parts(&named["identity"])));
     paths.extend(links(entry).flat_map(|link| parts(&link["by"])));
     let import_id = entry["import-id"].as_str().unwrap_or("");
-    paths.extend(PLACEHOLDER.captures_iter(import_id).map(|found| found.extract::<1>().1[0]));
-    paths.into_iter().map(str::to_owned).chain(items(&entry["lossy"]).iter().flat_map(lossy_paths)).collect()
+    paths.extend(PLACEHOLDER.captures_iter(import_id).map(|found| path(found.extract::<1>().1[0])));
+    paths
+        .into_iter()
+        .map(str::to_owned)
+        .chain(items(&entry["lossy"]).iter().flat_map(|lossy| lossy_paths(entry, lossy)))
+        .collect()
 }
 
-/// Every target needs the link's `key`. One of them is enough for each of `inline` and `only`.
+/// Every target needs the link's `key`. One of them is enough for each of `inline`, `only` and `other`.
 fn link_misses(link: &Value, catalog: &Catalog, schemas: &Schemas) -> Vec<String> {
     let types = texts(&link["types"]);
     let lacks = |name: &str, path: &str| {
@@ -155,7 +172,7 @@ fn link_misses(link: &Value, catalog: &Catalog, schemas: &Schemas) -> Vec<String
     for path in parts(&link["key"]) {
         misses.extend(types.iter().filter(|name| lacks(name, path)).map(|name| format!("no `{path}` on {name}")));
     }
-    let paths = [&link["inline"], &link["only"]].into_iter().flat_map(texts);
+    let paths = [&link["inline"], &link["only"], &link["other"]].into_iter().flat_map(texts);
     let absent = paths.filter(|path| types.iter().all(|name| lacks(name, path)));
     misses.extend(absent.map(|path| format!("no `{path}` on {}", types.join(" or "))));
     misses
@@ -180,6 +197,11 @@ fn misses(entry: &Value, catalog: &Catalog, schemas: &Schemas) -> Vec<String> {
     let scope = parts(&entry["scope"]).into_iter().filter(|path| !extract.shapes["provider"].has(path));
     let paths = own_paths(entry).into_iter().chain(scope.map(str::to_owned));
     let own = paths.filter(|path| !shape.has(path)).map(|path| format!("no `{path}`"));
+    let settings = texts(&entry["reserved"]["unless-provider"]).into_iter();
+    let settings = settings.filter(|path| !extract.shapes["provider"].has(path));
+    let elsewhere = [&entry["held-in"], &entry["provider-spelling"]].into_iter().flat_map(texts);
+    let elsewhere = elsewhere.filter(|path| !extract.shapes.values().any(|shape| shape.has(path)));
+    let own = own.chain(settings.chain(elsewhere).map(|path| format!("no `{path}` in the provider")));
     own.chain(links(entry).flat_map(|link| link_misses(link, catalog, schemas))).collect()
 }
 
@@ -223,6 +245,19 @@ fn links_and_twins_name_entries_that_fit() {
 }
 
 #[test]
+fn pulumis_names_were_made_from_these_extracts() {
+    let read = |path: &str| fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let names = read("rules/names/bridged.txt");
+    let sources: Vec<_> = names.lines().filter_map(|line| line.strip_prefix("# From ")?.split_once(' ')).collect();
+    assert!(!sources.is_empty());
+    for (path, recorded) in sources {
+        let digest = Sha256::digest(read(path).replace("\r\n", "\n"));
+        let digest: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        assert_eq!(digest, recorded, "{path} has changed: run `lab/pulumi-names`");
+    }
+}
+
+#[test]
 fn a_path_must_follow_the_shape_of_the_value() {
     let shape = Shape::read("name rule[].days tags{} input* timeouts.create");
     for path in ["name", "rule", "rule[0].days", "rule[*].days", r#"tags["a.b"]"#, "input.a[0]", "timeouts.create"] {
@@ -245,10 +280,18 @@ fn a_misspelt_path_is_found_under_every_key() {
         ("identity", json!(["oops:fold=x"])),
         ("scope", json!(["oops?"])),
         ("also", json!([{ "object": "local_file", "identity": ["oops"] }])),
+        ("also", json!([{ "object": "local_file", "identity": ["filename"], "when": { "oops": 1 } }])),
+        ("synonyms", json!({ "filename": [{ "words": [], "when": { "oops": 1 } }] })),
+        ("locks", json!("oops")),
+        ("padded", json!(["oops"])),
+        ("held-in", json!(["oops"])),
+        ("provider-spelling", json!({ "oops": "fold" })),
+        ("reserved", json!({ "unless-provider": [{ "oops": 0 }] })),
+        ("excludes", link("other", json!({ "oops": 1 }))),
         ("retained-when", json!([{ "oops": true }])),
         ("reserved", json!({ "unless": [{ "oops": 0 }] })),
         ("guards", json!([{ "when": { "oops": true } }])),
-        ("import-id", json!("{filename}/{oops}")),
+        ("import-id", json!("{filename}/{oops:tail?}")),
         ("outputs", json!({ "follow": { "*": ["oops"] } })),
         ("lossy", json!([{ "path": "oops" }])),
         ("versions", json!({ "covers": ["oops"] })),

@@ -230,6 +230,20 @@ fn a_renamed_logical_id_is_recognised_by_its_physical_name() {
 }
 
 #[test]
+fn a_renamed_policy_meets_its_old_self() {
+    let policies = [
+        ("AWS::S3::BucketPolicy", json!({"Bucket": "assets"})),
+        ("AWS::IAM::Policy", json!({"PolicyName": "read", "Roles": ["app"]})),
+    ];
+    for (kind, properties) in policies {
+        let context = json!({"Properties": properties});
+        let added = change("Add", kind, "New", json!({"AfterContext": context}));
+        let run = check(&[added, change("Remove", kind, "Old", json!({"BeforeContext": context}))]);
+        assert_eq!((run.code, rules(&run)), (1, vec!["missing-moved".to_owned()]), "{kind}");
+    }
+}
+
+#[test]
 fn an_empty_change_set_passes_and_a_partial_one_does_not() {
     let status = |more| check_set(&merged(set(&[]), more));
     let empty =

@@ -31,13 +31,17 @@ resource "aws_ecs_service" "subject" {
   }
 }
 
-resource "aws_sfn_state_machine" "subject" {
-  name       = "subject"
-  role_arn   = aws_iam_role.base.arn
-  definition = jsonencode({ StartAt = "Done", States = { Done = { Type = "Succeed" } } })
-}
-
 resource "aws_cognito_user_group" "subject" {
   name         = "subject"
   user_pool_id = aws_cognito_user_pool.base.id
+}
+
+resource "aws_api_gateway_rest_api" "base" {
+  name = "base"
+}
+
+resource "aws_api_gateway_gateway_response" "subject" {
+  rest_api_id   = aws_api_gateway_rest_api.base.id
+  response_type = "UNAUTHORIZED"
+  status_code   = "401"
 }

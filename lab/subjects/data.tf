@@ -42,10 +42,6 @@ resource "aws_glue_catalog_table" "subject" {
   database_name = aws_glue_catalog_database.base.name
 }
 
-resource "aws_athena_workgroup" "subject" {
-  name = "subject"
-}
-
 resource "aws_kms_alias" "subject" {
   name          = "alias/subject"
   target_key_id = aws_kms_key.base.id

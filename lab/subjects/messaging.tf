@@ -63,3 +63,8 @@ resource "aws_ses_template" "subject" {
   subject = "Hello"
   text    = "text"
 }
+
+resource "aws_sqs_queue_policy" "subject" {
+  queue_url = aws_sqs_queue.base.url
+  policy    = local.grant
+}

@@ -92,3 +92,8 @@ resource "aws_wafv2_ip_set" "subject" {
   ip_address_version = "IPV4"
   addresses          = ["192.0.2.0/24"]
 }
+
+resource "aws_route_table_association" "subject" {
+  subnet_id      = aws_subnet.base[0].id
+  route_table_id = aws_route_table.base.id
+}

@@ -31,15 +31,19 @@ pub struct Entry {
     pub basis: Option<String>,
     pub reserved: Option<Reserved>,
     pub spelling: BTreeMap<Path, Spelling>,
-    pub synonyms: BTreeMap<Path, Vec<Vec<String>>>,
+    pub synonyms: BTreeMap<Path, Vec<Synonyms>>,
+    pub padded: Vec<Path>,
     pub importable: Option<bool>,
     pub import_id: Option<String>,
     pub moves_from: Vec<String>,
 
     pub guards: Vec<Guard>,
+    pub locks: Option<Path>,
     pub held_by: Vec<Path>,
+    pub held_in: Vec<String>,
     pub parents: Vec<Link>,
     pub yields_to: Vec<Link>,
+    pub excludes: Vec<Link>,
     pub authoritative: Option<String>,
     pub outputs: Option<Outputs>,
 
@@ -52,8 +56,9 @@ pub struct Entry {
     pub secret: Vec<String>,
 
     pub unchecked: Option<String>,
-    /// Filled from the file's `[provider]` table, as is `checked`.
+    /// Filled from the file's `[provider]` table, as are the keys below.
     pub provider: Option<String>,
+    pub provider_spelling: BTreeMap<Path, Spelling>,
     pub checked: Option<String>,
 }
 
@@ -91,6 +96,16 @@ pub struct Recovery {
 pub struct Also {
     pub object: String,
     pub identity: Vec<Part>,
+    #[serde(default)]
+    pub when: Condition,
+}
+
+/// Values that mean the same: always, or while the old settings meet a condition.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a list of words or { words = [...], when = {...} }")]
+pub enum Synonyms {
+    Always(Vec<String>),
+    When { words: Vec<String>, when: Condition },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -138,7 +153,7 @@ pub enum Effect {
     Preserves,
 }
 
-/// Joins this resource to others. The keys after `key` belong to one kind of link each.
+/// Joins this resource to others. The keys after `when` belong to one kind of link each.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Link {
@@ -147,6 +162,8 @@ pub struct Link {
     pub key: Vec<Part>,
     #[serde(default)]
     pub when: Condition,
+    #[serde(default)]
+    pub other: Condition,
     #[serde(default)]
     pub inline: Vec<String>,
     pub version: Option<Path>,
@@ -188,6 +205,7 @@ pub struct Lossy {
 pub enum LossyChange {
     Lowered,
     Disabled,
+    Enabled,
     Removed,
     Changed,
 }
@@ -208,7 +226,8 @@ impl Entry {
         use Role::{Buffer, Credential, Critical, Service, Store};
         let hurts = |role| matches!(role, Store | Buffer | Critical | Credential | Service);
         let mut roles = self.role.into_iter().chain(self.role_when.iter().map(|case| case.role));
-        let links = || [&self.parents, &self.yields_to, &self.pins, &self.captures].into_iter().flatten();
+        let links =
+            || [&self.parents, &self.yields_to, &self.excludes, &self.pins, &self.captures].into_iter().flatten();
         let named = !self.identity.is_empty() || !self.also.is_empty();
         let sourced = matches!(self.evidence, Some(Evidence::Observed | Evidence::Documented));
         let faults = [
@@ -217,6 +236,7 @@ impl Entry {
             (named != self.create.is_some(), "needs `identity` and `create` together"),
             (self.create.is_some() && self.evidence.is_none(), "needs `evidence` for `create`"),
             (sourced && self.basis.is_none(), "needs `basis` for its `evidence`"),
+            (!self.held_in.is_empty() && self.held_by.is_empty(), "needs `held-by` for `held-in`"),
             (self.reserved.is_some() && !named, "needs `identity` for `reserved`"),
             (
                 links().any(|link| link.by.is_empty() || link.by.len() != link.key.len()),

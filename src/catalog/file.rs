@@ -35,6 +35,8 @@ struct Provider {
     checked: Option<String>,
     #[serde(default)]
     scope: Vec<String>,
+    #[serde(default)]
+    spelling: Table,
 }
 
 impl Provider {
@@ -42,6 +44,7 @@ impl Provider {
         let mut table = Table::new();
         table.insert("provider".into(), self.source.as_ref().unwrap_or(&self.name).as_str().into());
         table.insert("scope".into(), self.scope.clone().into());
+        table.insert("provider-spelling".into(), self.spelling.clone().into());
         table.extend(self.checked.as_deref().map(|version| ("checked".to_owned(), version.into())));
         table
     }

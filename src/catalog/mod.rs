@@ -9,7 +9,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-pub use entry::{Effect, Entry, Evidence, Link, Lossy, LossyChange, Role, SecondCreate};
+pub use entry::{Effect, Entry, Evidence, Link, Lossy, LossyChange, Role, SecondCreate, Synonyms};
 pub use file::{FileError, to_json};
 pub use part::{Condition, Part, Spelling, Wanted};
 

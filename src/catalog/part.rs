@@ -14,10 +14,13 @@ pub use crate::plan::Path;
 #[serde(rename_all = "kebab-case")]
 pub enum Spelling {
     Fold,
+    Words,
     Dns,
     Path,
     Slashes,
     Tail,
+    Head,
+    Arn,
     Json,
     Protocol,
 }

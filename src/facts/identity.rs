@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::{Facts, Forecast, Id, Side, holds, key};
+use super::{Facts, Forecast, Id, Side, holds, key, surely};
 use crate::catalog::{Entry, Evidence, Part, Role, SecondCreate};
 use crate::outcome::Certainty;
-use crate::plan::{Action, Path};
+use crate::plan::{Action, Path, Value};
 
 /// The kind of real object, as twins share it, and the key of one.
 pub type Name<'a> = (&'a str, String);
@@ -23,16 +23,27 @@ pub struct Claims {
     pub taking: Vec<(Id, Certainty)>,
 }
 
-fn identities<'a>(entry: &'a Entry, type_name: &'a str) -> impl Iterator<Item = (&'a str, &'a [Part])> {
+/// The kinds of object that a type manages, and what names each. `values` leaves out those whose condition fails.
+fn identities<'a>(
+    entry: &'a Entry,
+    type_name: &'a str,
+    values: Option<&'a Value>,
+) -> impl Iterator<Item = (&'a str, &'a [Part])> {
     let own = (entry.object.as_deref().unwrap_or(type_name), &entry.identity[..]);
-    let also = entry.also.iter().map(|also| (also.object.as_str(), &also.identity[..]));
+    let also = entry.also.iter().filter(move |also| values.is_none_or(|values| surely(&also.when, values)));
+    let also = also.map(|also| (also.object.as_str(), &also.identity[..]));
     std::iter::once(own).chain(also).filter(|(_, parts)| !parts.is_empty())
 }
 
 impl<'a> Facts<'a> {
     pub(super) fn identities(&self, id: Id) -> impl Iterator<Item = (&'a str, &'a [Part])> + use<'a> {
         let type_name = &self.resource(id).type_name;
-        self.entry(id).into_iter().flat_map(move |entry| identities(entry, type_name))
+        self.entry(id).into_iter().flat_map(move |entry| identities(entry, type_name, None))
+    }
+
+    fn identities_on(&self, id: Id, side: Side) -> impl Iterator<Item = (&'a str, &'a [Part])> + use<'a> {
+        let of = |entry| identities(entry, &self.resource(id).type_name, Some(self.values(id, side)));
+        self.entry(id).map(of).into_iter().flatten()
     }
 
     /// The attributes that name the object.
@@ -58,7 +69,7 @@ impl<'a> Facts<'a> {
             return key.map(|key| (self.object_kind(id), key.into_owned())).into_iter().collect();
         }
         let names = |(object, parts)| key::keys(parts, before).into_iter().map(move |key| (object, key));
-        self.identities(id).flat_map(names).collect()
+        self.identities_on(id, Side::Before).flat_map(names).collect()
     }
 
     /// What a part that the plan does not give will probably be. No choices means a name that nothing has yet.
@@ -94,7 +105,7 @@ impl<'a> Facts<'a> {
             let (choices, certainty) = self.new_parts(id, parts);
             key::combine(&choices).into_iter().map(move |key| ((object, key), certainty))
         };
-        self.identities(id).flat_map(names).collect()
+        self.identities_on(id, Side::After).flat_map(names).collect()
     }
 
     fn had(&self, id: Id) -> impl Iterator<Item = Name<'a>> {

@@ -82,7 +82,10 @@ impl<'a> Facts<'a> {
         for holder in holders.iter().copied().filter(|holder| surely(&link.when, values(*holder))) {
             let keys = key::keys(&link.by, values(holder));
             let named = keys.iter().filter_map(|key| index.get(key)).flatten().take(most).filter_map(|target| {
-                Some((*target, self.same_place((holder, self.existing(holder)), (*target, self.existing(*target)))?))
+                Some((
+                    *target,
+                    self.linked_place(link, (holder, self.existing(holder)), (*target, self.existing(*target)))?,
+                ))
             });
             let referred = self.referred(holder, link).into_iter().filter(|target| is_target.contains(target));
             let pairs = named

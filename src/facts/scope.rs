@@ -2,7 +2,7 @@
 
 use super::spelling::normalise;
 use super::{Facts, Id, Side, key, surely};
-use crate::catalog::{Condition, Part};
+use crate::catalog::{Condition, Link, Part, Spelling};
 use crate::outcome::Certainty;
 use crate::plan::{Reason, Value};
 
@@ -30,6 +30,17 @@ fn account_of(values: &Value) -> Option<String> {
     arn_field(values.get("arn"), 4).or_else(|| {
         let id = values.get("id").expose().text()?.to_lowercase();
         id.strip_prefix("/subscriptions/")?.split('/').next().map(str::to_owned)
+    })
+}
+
+/// The part of a scope that a resource path among `parts` spells out, as `projects/shop/topics/a` does `project`.
+fn spelled_out(scope: &Part, parts: &[Part], values: &Value) -> Option<String> {
+    parts.iter().filter(|part| part.spelling == Some(Spelling::Tail)).find_map(|part| {
+        let text = values.at(&part.path).expose().text()?;
+        let mut steps = text.split('/').skip_while(|step| step.strip_suffix('s') != Some(scope.path.root()));
+        // A project's number, or `-` for any, cannot be compared with its id.
+        let name = steps.nth(1).filter(|name| name.contains(char::is_alphabetic) && steps.next().is_some())?;
+        Some(normalise(name, scope.spelling).into_owned())
     })
 }
 
@@ -103,13 +114,30 @@ impl<'a> Facts<'a> {
             let given = |values: &Value| key::choices(part, values)?.pop().filter(|text| !text.is_empty());
             let from_arn = || arn_field(values.get("arn"), 3).filter(|_| part.path.root() == "region");
             let from_arn = || from_arn().map(|region| normalise(&region, part.spelling).into_owned());
-            given(values).or_else(from_arn).or_else(|| given(provider?.1))
+            let from_path = spelled_out(part, &self.entry(id)?.identity, values);
+            from_path.or_else(|| given(values)).or_else(from_arn).or_else(|| given(provider?.1))
         };
         Place {
             parts: self.entry(id).map(|entry| entry.scope.iter().map(part).collect()).unwrap_or_default(),
             account: account_of(values)
                 .or_else(|| provider.and_then(|(key, settings)| self.provider_account(key, settings))),
         }
+    }
+
+    /// Like `same_place`, for a holder whose link may give its target's whole path, and so point elsewhere.
+    pub fn linked_place(&self, link: &Link, holder: (Id, Side), target: (Id, Side)) -> Option<Certainty> {
+        let scope = self.entry(target.0).map_or(&[][..], |entry| &entry.scope);
+        let values = self.values(holder.0, holder.1);
+        let parts: Vec<_> = scope.iter().map(|part| spelled_out(part, &link.by, values)).collect();
+        if parts.iter().any(Option::is_some) {
+            let (stated, there) = (Place { parts, account: None }, self.place(target.0, target.1));
+            if stated.contradicts(&there) {
+                return None;
+            } else if stated.parts == there.parts {
+                return Some(Certainty::Certain);
+            }
+        }
+        self.same_place(holder, target)
     }
 
     /// How sure it is that equal names mean one object. `None` if they do not.

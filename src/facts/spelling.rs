@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Facts, Id, is_unset};
-use crate::catalog::{Entry, Spelling};
+use super::{Facts, Id, Side, is_unset, surely};
+use crate::catalog::{Entry, Spelling, Synonyms};
 use crate::plan::{Path, Step, Value};
 
 /// Azure resource ids ignore case wherever they stand.
@@ -35,6 +35,12 @@ fn tail(text: &str) -> &str {
     text.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or(text)
 }
 
+/// What follows the account in an ARN, without a leading `TYPE:`. Other text stays as it is.
+fn arn_resource(text: &str) -> &str {
+    let Some(resource) = text.strip_prefix("arn:").and_then(|rest| rest.splitn(5, ':').nth(4)) else { return text };
+    resource.split_once(':').filter(|(kind, _)| !kind.contains('/')).map_or(resource, |(_, name)| name)
+}
+
 /// The one spelling that all equal texts share.
 pub fn normalise(text: &str, spelling: Option<Spelling>) -> Cow<'_, str> {
     match spelling {
@@ -42,10 +48,13 @@ pub fn normalise(text: &str, spelling: Option<Spelling>) -> Cow<'_, str> {
         None if is_azure_id(text) => text.to_lowercase().into(),
         None => text.into(),
         Some(Spelling::Fold) => text.to_lowercase().into(),
+        Some(Spelling::Words) => text.replace(' ', "").to_lowercase().into(),
         Some(Spelling::Dns) => text.strip_suffix('.').unwrap_or(text).to_lowercase().into(),
         Some(Spelling::Path) => file_path(text).into(),
         Some(Spelling::Slashes) => text.trim_matches('/').into(),
         Some(Spelling::Tail) => tail(text).into(),
+        Some(Spelling::Head) => text.split_once('/').map_or("", |(head, _)| head).into(),
+        Some(Spelling::Arn) => arn_resource(text).into(),
         Some(Spelling::Json) => document(text).map_or(text.into(), Cow::Owned),
         Some(Spelling::Protocol) => match text.to_lowercase().as_str() {
             "-1" => "all".into(),
@@ -67,7 +76,9 @@ pub enum Cosmetic {
     TrailingDot,
     Synonym,
     Form,
-    /// A plan cannot resolve an alias, so this one is a guess.
+    Padding,
+    /// These last two are guesses. A plan cannot say who wanted a value, or resolve an alias.
+    Unasked,
     Alias,
 }
 
@@ -81,6 +92,8 @@ impl Cosmetic {
             Self::TrailingDot => "differs only by a trailing dot",
             Self::Synonym => "changes to a synonym",
             Self::Form => "names the same thing in another form",
+            Self::Padding => "only lacks elements that the service added",
+            Self::Unasked => "only loses a value that the configuration never gave",
             Self::Alias => "may name the same key, once by its alias",
         }
     }
@@ -98,17 +111,30 @@ fn is_key_and_alias(key: &str, alias: &str) -> bool {
     is_alias(alias) && (key.starts_with("arn:") && key.contains(":key/") || is_uuid)
 }
 
-fn texts(old: &str, new: &str, entry: Option<&Entry>, path: &Path) -> Option<Cosmetic> {
+/// A resource's entry and its old values, on which some synonyms depend.
+type Subject<'s> = Option<(&'s Entry, &'s Value)>;
+
+fn texts(old: &str, new: &str, subject: Subject<'_>, path: &Path) -> Option<Cosmetic> {
+    let entry = subject.map(|(entry, _)| entry);
     let here = |other: &Path| other.0.len() == path.0.len() && other.overlaps(path);
     let spelling = entry.and_then(|entry| {
-        let listed = entry.spelling.iter().find(|(at, _)| at.overlaps(path)).map(|(_, spelling)| *spelling);
+        let mut listed = entry.spelling.iter().chain(&entry.provider_spelling);
+        let listed = listed.find(|(at, _)| at.overlaps(path)).map(|(_, spelling)| *spelling);
         listed.or_else(|| entry.identity.iter().chain(&entry.scope).find(|part| here(&part.path))?.spelling)
     });
     let mut synonyms = entry.into_iter().flat_map(|entry| &entry.synonyms).filter(|(at, _)| here(at));
-    let both = |words: &Vec<String>| [old, new].iter().all(|text| words.iter().any(|word| word == text));
+    let both = |group: &Synonyms| {
+        let (Synonyms::Always(words) | Synonyms::When { words, .. }) = group;
+        let applies = match (group, subject) {
+            (Synonyms::When { when, .. }, Some((_, before))) => surely(when, before),
+            _ => true,
+        };
+        applies && [old, new].iter().all(|text| words.iter().any(|word| word == text))
+    };
     let either_way = |test: fn(&str, &str) -> bool| test(old, new) || test(new, old);
     // Two full names that merely end alike, in two accounts say, are different things.
-    let two_full_names = spelling == Some(Spelling::Tail) && tail(old) != old && tail(new) != new;
+    let is_full = |text| matches!(spelling, Some(Spelling::Tail | Spelling::Arn)) && normalise(text, spelling) != text;
+    let two_full_names = is_full(old) && is_full(new);
     let respelled = !two_full_names && normalise(old, spelling) == normalise(new, spelling);
     let dotted = |a: &str, b: &str| a.strip_suffix('.') == Some(b) && b.contains('.') && !b.contains([' ', '/']);
 
@@ -127,8 +153,9 @@ fn texts(old: &str, new: &str, entry: Option<&Entry>, path: &Path) -> Option<Cos
     }
 }
 
-fn compare(old: &Value, new: &Value, entry: Option<&Entry>, path: &Path) -> Option<Cosmetic> {
-    let inside = |step, old, new| compare(old, new, entry, &path.join(step));
+fn compare(old: &Value, new: &Value, subject: Subject<'_>, path: &Path) -> Option<Cosmetic> {
+    let inside = |step, old, new| compare(old, new, subject, &path.join(step));
+    let is_padded = || subject.is_some_and(|(entry, _)| entry.padded.contains(path));
     let worst = |found: Option<Vec<Cosmetic>>| Some(found?.into_iter().max().unwrap_or(Cosmetic::Identical));
     match (old.expose(), new.expose()) {
         (Value::Null, Value::Null) => Some(Cosmetic::Identical),
@@ -136,12 +163,15 @@ fn compare(old: &Value, new: &Value, entry: Option<&Entry>, path: &Path) -> Opti
         (Value::List(a), Value::List(b)) if a.len() == b.len() => {
             worst(a.iter().zip(b).enumerate().map(|(at, (a, b))| inside(Step::Index(at), a, b)).collect())
         }
+        (Value::List(a), Value::List(b)) if !b.is_empty() && is_padded() => {
+            b.iter().all(|item| a.iter().any(|had| had.same(item) == Some(true))).then_some(Cosmetic::Padding)
+        }
         (Value::Map(_), Value::Map(_)) => {
             let added = new.entries().filter(|(key, _)| matches!(old.get(key), Value::Null));
             let keys = old.entries().chain(added).map(|(key, _)| key);
             worst(keys.map(|key| inside(Step::Key(key.to_owned()), old.get(key), new.get(key))).collect())
         }
-        (Value::String(a), Value::String(b)) if a != b => texts(a, b, entry, path),
+        (Value::String(a), Value::String(b)) if a != b => texts(a, b, subject, path),
         (a, b) => (a.same(b) == Some(true)).then_some(Cosmetic::Identical),
     }
 }
@@ -154,7 +184,7 @@ impl Facts<'_> {
         if matches!((old, new), (Value::Null, Value::Null)) {
             return None;
         }
-        compare(old, new, self.entry(id), path)
+        compare(old, new, self.entry(id).zip(Some(self.values(id, Side::Before))), path)
     }
 }
 
@@ -166,6 +196,19 @@ mod tests {
     fn paths_resolve_without_a_disk() {
         for (text, plain) in [("./a//b", "a/b"), ("a/x/../b", "a/b"), ("../../a", "../../a"), ("/../a/", "/a")] {
             assert_eq!(file_path(text), plain);
+        }
+    }
+
+    #[test]
+    fn an_arn_keeps_the_qualifier_and_the_path_of_its_resource() {
+        let cases = [
+            ("arn:aws:lambda:eu-west-1:1:function:api:live", "api:live"),
+            ("arn:aws:ecs:eu-west-1:1:service/main/web", "service/main/web"),
+            ("api:live", "api:live"),
+            ("arn:short", "arn:short"),
+        ];
+        for (text, plain) in cases {
+            assert_eq!(normalise(text, Some(Spelling::Arn)), plain);
         }
     }
 

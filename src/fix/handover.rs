@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 use super::Pair;
 use super::script::{Script, list};
 use super::state::{State, stored};
-use crate::catalog::SecondCreate;
-use crate::facts::{Facts, Id};
-use crate::plan::{Action, Path, Value};
+use crate::catalog::{Part, SecondCreate};
+use crate::facts::{Facts, Id, is_unset, normalise};
+use crate::plan::{Action, Value};
 
 /// How a resource comes to manage an object that exists already.
 pub enum Adoption {
@@ -20,17 +20,29 @@ pub enum Adoption {
 
 /// The id under which `to` imports the object that `from` has. `None` if a part is missing or secret.
 fn import_id(facts: &Facts<'_>, from: Id, to: Id) -> Option<String> {
-    let value = |name: &str| {
-        let path: Path = name.parse().ok()?;
-        let sides = [(from, facts[from].before.at(&path)), (to, facts[to].after.at(&path))];
-        let (id, value) = sides.into_iter().find(|(_, value)| !matches!(value, Value::Null))?;
-        value.text().filter(|text| !text.is_empty() && !facts.mask.hides_attribute(&facts[id], &path))
+    let texts = |part: &Part| -> Option<Vec<String>> {
+        let sides = [(from, &*facts[from].before), (to, &*facts[to].after)];
+        let given = sides.into_iter().find(|(_, values)| !matches!(values.at(&part.path), Value::Null));
+        let Some((id, values)) = given else { return Some(Vec::new()) };
+        let is_absent = |value: &&Value| value.is_empty() || part.default.is_some() && is_unset(value);
+        let text = |value: &Value| match value {
+            Value::Bool(true) if part.default.is_some() => Some(part.path.to_string()),
+            _ if part.spelling.is_none() => value.text().map(Into::into),
+            _ => Some(normalise(&value.text()?, part.spelling).into_owned()),
+        };
+        let shown = |text| Some(text).filter(|_| !facts.mask.hides_attribute(&facts[id], &part.path));
+        values.all(&part.path).into_iter().filter(|value| !is_absent(value)).map(|value| shown(text(value)?)).collect()
     };
     let mut rest = facts.entry(to)?.import_id.as_deref().unwrap_or("{id}");
     let mut id = String::new();
     while let Some((before, inside)) = rest.split_once('{') {
         let (name, after) = inside.split_once('}')?;
-        id.extend([before, &value(name)?]);
+        let part = Part::try_from(name.to_owned()).ok()?;
+        let mut texts = texts(&part)?;
+        if texts.is_empty() {
+            texts.extend(Some(part.default?).filter(|default| !default.is_empty()));
+        }
+        texts.iter().for_each(|text| id.extend([before, text]));
         rest = after;
     }
     Some(id + rest).filter(|id| !facts.mask.hides_text(id))

@@ -37,6 +37,14 @@ pub struct Block {
 pub struct Lifecycle {
     pub create_before_destroy: bool,
     pub replace_triggered_by: Vec<Reference>,
+    /// The entries of `ignore_changes` as they are written, or `all`.
+    pub ignore_changes: Vec<String>,
+}
+
+impl Lifecycle {
+    pub fn ignores(&self, attribute: &str) -> bool {
+        self.ignore_changes.iter().any(|entry| entry == attribute || entry == "all")
+    }
 }
 
 /// One reference, relative to its module.

@@ -1,4 +1,4 @@
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::explain::{agree, happens, name, names, noun};
 use super::guards::settings;
@@ -6,7 +6,7 @@ use super::{Finding, Rule, Settings, advice, page};
 use crate::catalog::{Condition, Effect, Role};
 use crate::facts::{Facts, Id, Side, holds, strings, surely};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Disposal, Order};
+use crate::plan::{Action, Disposal, Order, Path};
 
 pub const RULE: Rule = Rule {
     id: "blocked-destroy",
@@ -24,6 +24,7 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
     }
     findings.extend(facts.destroyed().filter_map(|id| too_late(facts, id)));
     findings.extend(in_use(facts));
+    findings.extend(locked(facts));
     findings
 }
 
@@ -119,20 +120,58 @@ fn too_late(facts: &Facts<'_>, id: Id) -> Option<Finding> {
     )
 }
 
+/// Deletes at or below the scope of a lock that stays.
+fn locked(facts: &Facts<'_>) -> Vec<Finding> {
+    if facts.destroyed().next().is_none() {
+        return Vec::new();
+    }
+    let folded = |id: Id, path: &Path| Some(facts[id].before.at(path).expose().text()?.to_lowercase());
+    let mut locks = FxHashMap::default();
+    for (type_name, ids) in facts.by_type() {
+        let Some(scope) = facts.catalog.get(type_name).and_then(|entry| entry.locks.as_ref()) else { continue };
+        locks.extend(ids.iter().filter(|id| facts[**id].stays()).filter_map(|id| Some((folded(*id, scope)?, *id))));
+    }
+    let judge = |id: Id| {
+        let own =
+            folded(id, &Path::attribute("id")).filter(|_| facts.entry(id).is_none_or(|own| own.locks.is_none()))?;
+        let mut ends = own.match_indices('/').map(|(at, _)| at).chain([own.len()]);
+        let lock = *ends.find_map(|end| locks.get(&own[..end]).filter(|_| end > 0))?;
+        let message = format!(
+            "The delete of the {} {} will be refused, as {} locks it.",
+            noun(facts, id),
+            name(facts, id),
+            name(facts, lock)
+        );
+        let help = advice::keep(facts, id, "If it should go, remove the lock in an apply of its own first.");
+        let finding =
+            Finding::new(Severity::Error, id, message, help).certainty(happens(facts, id).min(Certainty::Likely));
+        Some(finding.hazard("locked").caused(facts, id).related([lock]))
+    };
+    facts.destroyed().filter(|_| !locks.is_empty()).filter_map(judge).collect()
+}
+
+/// Whether `user` is attached to the old object of `id`. Writing its id into tags, into free text or into another
+/// provider's object holds nothing back.
+fn uses(facts: &Facts<'_>, user: Id, side: Side, id: Id) -> bool {
+    let (Some(held), own) = (facts.entry(id), facts.entry(user)) else { return false };
+    let is_text = |name: &str| {
+        name.starts_with("tags") || name == "description" || own.is_some_and(|own| own.secret.iter().any(|s| s == name))
+    };
+    let attaches =
+        |name: &str| if held.held_in.is_empty() { !is_text(name) } else { held.held_in.iter().any(|own| own == name) };
+    let ids: Vec<_> = held.held_by.iter().flat_map(|path| strings(facts[id].before.at(path))).collect();
+    let settings = facts.values(user, side).entries().filter(|(name, _)| attaches(name));
+    own.is_none_or(|own| own.provider == held.provider)
+        && settings.flat_map(|(_, value)| strings(value)).any(|text| ids.contains(&text))
+}
+
 /// Objects that cannot be deleted while a surviving resource holds their id.
 fn in_use(facts: &Facts<'_>) -> Vec<Finding> {
-    let mut held: FxHashMap<&str, Id> = FxHashMap::default();
-    for id in facts.destroyed() {
-        let paths = facts.entry(id).into_iter().flat_map(|entry| &entry.held_by);
-        held.extend(paths.flat_map(|path| strings(facts.resource(id).before.at(path))).map(|text| (text, id)));
-    }
     let subjects: Vec<_> =
         facts.destroyed().filter(|id| facts.entry(*id).is_some_and(|entry| !entry.held_by.is_empty())).collect();
     let children = facts.join(|entry| &entry.parents, |id| facts[id].stays(), subjects.iter().copied());
-    let children: rustc_hash::FxHashSet<_> = children.iter().map(|pair| (pair.holder, pair.target)).collect();
+    let children: FxHashSet<_> = children.iter().map(|pair| (pair.holder, pair.target)).collect();
     let judge = |id: Id| {
-        let holds_it =
-            |user: Id, side| strings(facts.values(user, side)).iter().any(|text| held.get(text) == Some(&id));
         // An update lets go in time only if the delete waits for it.
         let waits = facts.plan.tool.deletes_last() && !facts[id].is_replaced()
             || facts[id].action == Action::Replace(Order::CreateFirst);
@@ -141,7 +180,7 @@ fn in_use(facts: &Facts<'_>) -> Vec<Finding> {
             facts[*user].stays()
                 && facts.role(*user) != Some(Role::Helper)
                 && !children.contains(&(*user, id))
-                && holds_it(*user, if waits { Side::After } else { Side::Before })
+                && uses(facts, *user, if waits { Side::After } else { Side::Before }, id)
         });
         if users.is_empty() {
             return None;

@@ -1,9 +1,11 @@
+use rustc_hash::FxHashMap;
+
 use super::explain::{list, name};
 use super::{Finding, Rule, Settings, advice, page};
 use crate::catalog::Role;
 use crate::facts::{Cosmetic, Facts, Id};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::Reason;
+use crate::plan::{Path, Reason, Resource};
 
 pub const RULE: Rule = Rule {
     id: "cosmetic-replace",
@@ -14,18 +16,29 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
-    facts.changes().filter(|id| facts[*id].deletes()).filter_map(|id| judge(facts, id)).collect()
+    let drifts: FxHashMap<_, _> = facts.drifted().collect();
+    let deleted = facts.changes().filter(|id| facts[*id].deletes());
+    deleted.filter_map(|id| judge(facts, id, drifts.get(&id).copied())).collect()
 }
 
-fn judge(facts: &Facts<'_>, id: Id) -> Option<Finding> {
+/// A value that an import or the refresh brought in, and that goes only because the configuration is silent.
+fn unasked(facts: &Facts<'_>, id: Id, drift: Option<&Resource>, path: &Path) -> Option<Cosmetic> {
+    let resource = &facts[id];
+    let dropped = !resource.before.at(path).is_empty() && resource.after.at(path).is_empty();
+    let brought_in = resource.importing || drift.is_some_and(|drift| drift.before.at(path).is_empty());
+    (dropped && brought_in && facts.is_configured(id, path.root()) == Some(false)).then_some(Cosmetic::Unasked)
+}
+
+fn judge(facts: &Facts<'_>, id: Id, drift: Option<&Resource>) -> Option<Finding> {
     let resource = &facts[id];
     if !resource.is_replaced()
         || matches!(resource.reason, Some(Reason::Requested | Reason::Tainted | Reason::Triggered))
     {
         return None;
     }
-    let kinds: Vec<_> = resource.forced_by.iter().map(|path| facts.cosmetic(id, path)).collect::<Option<_>>()?;
-    let certainty = if *kinds.iter().max()? == Cosmetic::Alias { Certainty::Possible } else { Certainty::Certain };
+    let kind = |path| facts.cosmetic(id, path).or_else(|| unasked(facts, id, drift, path));
+    let kinds: Vec<_> = resource.forced_by.iter().map(kind).collect::<Option<_>>()?;
+    let certainty = if *kinds.iter().max()? >= Cosmetic::Unasked { Certainty::Possible } else { Certainty::Certain };
     let only_churn = matches!(facts.role(id), Some(Role::Helper | Role::Routine)) && facts.naming_paths(id).is_empty();
     let reasons = resource.forced_by.iter().zip(&kinds);
     let reasons =

@@ -1,5 +1,6 @@
 use super::explain::{list, name};
 use super::{Finding, Rule, Settings, Spot, advice, page};
+use crate::catalog::Role;
 use crate::facts::{Facts, Id, is_unset, strings};
 use crate::outcome::Severity;
 use crate::plan::{Action, Path, Resource, Step, Value};
@@ -67,11 +68,11 @@ fn judge(facts: &Facts<'_>, id: Id, drift: &Resource) -> Option<Finding> {
     if drift.action == Action::Delete {
         let message = format!("{} was deleted outside the tool, and the apply creates it again.", name(facts, id));
         let help = "If it was deleted on purpose, remove it from the configuration. Otherwise find out who deleted it; what it held does not come back.";
-        let finding = Finding::new(Severity::Warning, id, message, help).hazard("deleted").label(
-            id,
-            Spot::Block,
-            "created again",
-        );
+        // Finished jobs, expired tokens and the like are cleared away by their own service.
+        let expires = matches!(facts.role(id), Some(Role::Routine | Role::Helper));
+        let severity = if expires { Severity::Note } else { Severity::Warning };
+        let finding =
+            Finding::new(severity, id, message, help).hazard("deleted").label(id, Spot::Block, "created again");
         return (resource.action == Action::Create).then_some(finding);
     }
     let mut paths = Vec::new();

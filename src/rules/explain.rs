@@ -215,7 +215,8 @@ fn telling_paths<'a>(facts: &Facts<'a>, id: Id) -> Vec<&'a Path> {
     let mut paths = facts.naming_paths(id);
     paths.retain(|path| !described(facts, id).at(path).is_empty());
     paths.sort_by_key(|path| {
-        (names_parent(facts, id, path), !matches!(path.0.last(), Some(Step::Key(key)) if key.ends_with("name")))
+        let ends_in = |word| matches!(path.0.last(), Some(Step::Key(key)) if key.ends_with(word));
+        (names_parent(facts, id, path), !ends_in("name"), ends_in("_id"))
     });
     paths
 }

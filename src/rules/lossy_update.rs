@@ -1,9 +1,11 @@
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 
 use super::explain::{change, name};
 use super::{Finding, Rule, Settings, Spot, page};
-use crate::catalog::{Lossy, LossyChange};
-use crate::facts::{Facts, Id, is_unset, surely};
+use crate::catalog::{Lossy, LossyChange, Spelling};
+use crate::facts::{Facts, Id, is_unset, normalise, surely};
 use crate::outcome::Severity;
 use crate::plan::{Action, Path, Step, Value};
 
@@ -59,7 +61,6 @@ fn discards(old: &Value, new: &Value, lossy: &Lossy) -> bool {
         is_unset(value)
             || value.expose().text().is_some_and(|text| lossy.off.iter().any(|off| off.eq_ignore_ascii_case(&text)))
     };
-    let key = |item| lossy.key.as_ref().map_or(item, |key| Value::at(item, key));
     match lossy.change {
         _ if matches!(new, Value::Unknown | Value::Unshown) || matches!(old, Value::Unshown) => false,
         LossyChange::Lowered => {
@@ -67,11 +68,27 @@ fn discards(old: &Value, new: &Value, lossy: &Lossy) -> bool {
             comparable && amount(old, lossy).zip(amount(new, lossy)).is_some_and(|(old, new)| new < old)
         }
         LossyChange::Disabled => !off(old) && off(new),
+        LossyChange::Enabled => off(old) && !off(new),
         LossyChange::Changed => (!old.is_empty() || lossy.each.is_some()) && old.same(new) == Some(false),
         LossyChange::Removed => {
-            old.items().iter().any(|old| new.items().iter().all(|new| key(old).same(key(new)) == Some(false)))
+            let (old, new) = (document(old), document(new));
+            let kept: FxHashSet<_> = new.items().iter().map(|item| key(item, lossy)).collect();
+            let is_lost = |item| key(item, lossy).is_some_and(|key| !kept.contains(&Some(key)));
+            !kept.contains(&None) && old.items().iter().any(is_lost)
         }
     }
+}
+
+/// A list, even if it is written as JSON text.
+fn document(value: &Value) -> Cow<'_, Value> {
+    let parsed = value.expose().text().and_then(|text| serde_json::from_str(&text).ok());
+    parsed.map_or(Cow::Borrowed(value), Cow::Owned)
+}
+
+/// What identifies an element, whatever its case or spacing. `None` if the plan does not give that.
+fn key(item: &Value, lossy: &Lossy) -> Option<String> {
+    let text = lossy.key.as_ref().map_or(item, |key| item.at(key)).expose().text()?;
+    Some(normalise(&text, Some(Spelling::Words)).into_owned())
 }
 
 /// The path at which data is discarded, and whether the old value at that path is the one that was compared.

@@ -4,7 +4,7 @@ use super::create_first::{self, severity, will};
 use super::explain::{happens, name, object, sentence};
 use super::{Finding, Remedy, Rule, Settings, advice, page};
 use crate::catalog::SecondCreate;
-use crate::facts::{Facts, Id, Side, holds};
+use crate::facts::{Exclusion, Facts, Id, Side, holds};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Order};
 
@@ -20,6 +20,10 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
     let replaced = facts.changes().filter(|id| facts[*id].deletes() && facts[*id].is_replaced());
     let mut findings: Vec<_> = replaced.filter_map(|id| with_itself(facts, id)).collect();
     findings.extend(with_others(facts));
+    let mut told = FxHashSet::default();
+    let pair = |found: &Exclusion| (found.newcomer.min(found.obstacle), found.newcomer.max(found.obstacle));
+    let exclusions = facts.exclusions().into_iter().filter(|found| told.insert(pair(found)));
+    findings.extend(exclusions.filter_map(|found| with_rival(facts, &found)));
     findings
 }
 
@@ -126,4 +130,32 @@ fn with_others(facts: &Facts<'_>) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// A create beside an object of another kind that it cannot share its name with.
+fn with_rival(facts: &Facts<'_>, exclusion: &Exclusion) -> Option<Finding> {
+    let Exclusion { newcomer, obstacle, side, certainty } = *exclusion;
+    let goes_last = facts[obstacle].action == Action::Replace(Order::CreateFirst)
+        || facts[obstacle].action == Action::Delete && facts.plan.tool.deletes_last();
+    let in_time = newcomer == obstacle && facts[obstacle].action == Action::Replace(Order::DeleteFirst);
+    if in_time || certainty == Certainty::Possible {
+        return None;
+    }
+    let (certainty, when, help) = match side {
+        Side::After => (Certainty::Likely, "", "Keep only one of the two, or give it another name."),
+        Side::Before => (
+            if goes_last { Certainty::Likely } else { Certainty::Possible },
+            if goes_last { ", which goes only afterwards" } else { ", and nothing makes it wait for that to go" },
+            "Make it one resource that changes in place or is replaced delete-first, or remove the old one in an earlier apply.",
+        ),
+    };
+    let rival = if newcomer == obstacle { "its old object".to_owned() } else { name(facts, obstacle) };
+    let message = format!(
+        "The create of {} {} be refused: it cannot share its name with {rival}{when}.",
+        name(facts, newcomer),
+        will(certainty)
+    );
+    let finding = Finding::new(severity(certainty), newcomer, message, help).certainty(certainty);
+    let finding = finding.hazard(&facts[obstacle].address).naming(facts, newcomer, "already taken");
+    Some(finding.related(Some(obstacle).filter(|obstacle| *obstacle != newcomer)))
 }

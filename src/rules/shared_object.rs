@@ -1,14 +1,14 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
 use super::create_first::severity;
 use super::explain::{agree, name, names, noun, object, short_fate};
 use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
-use crate::catalog::SecondCreate;
-use crate::facts::{Claims, Facts, Id, Joined, Side};
+use crate::catalog::{Entry, Link, SecondCreate};
+use crate::facts::{Claims, Facts, Id, Joined, Side, is_unset, surely};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Hold, Path};
+use crate::plan::{Action, Hold, Path, Value};
 
 pub const RULE: Rule = Rule {
     id: "shared-object",
@@ -56,7 +56,9 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
             let counts = place > Certainty::Possible && (*sure > Certainty::Possible || side == Side::Before);
             counts.then_some((*other, place.min(*sure)))
         };
-        let others: Vec<_> = owners.iter().filter(|(other, _)| *other != id).filter_map(placed).collect();
+        let rivals = owners.iter().filter(|(other, _)| *other != id);
+        let rivals = rivals.filter(|(other, _)| side == Side::Before || !coexist(facts, id, *other));
+        let others: Vec<_> = rivals.filter_map(placed).collect();
         let Some(sure) = others.iter().map(|(_, sure)| *sure).max() else { continue };
         let others: Vec<_> = others.into_iter().map(|(other, _)| other).collect();
         // The first of several new owners is already named by the findings on the rest.
@@ -68,6 +70,20 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
         }
     }
     findings
+}
+
+/// Two owners do each other no harm if they write the same settings and neither ever deletes the object.
+fn coexist(facts: &Facts<'_>, one: Id, other: Id) -> bool {
+    let planned = |id| facts.values(id, Side::After);
+    let leaves_it = |id| {
+        let retained = |entry: &Entry| entry.retained_when.iter().any(|when| surely(when, planned(id)));
+        facts.entry(id).is_some_and(|entry| entry.delete_keeps || retained(entry))
+    };
+    let agree = |(name, value): (&str, &Value)| {
+        let theirs = planned(other).get(name);
+        value.same(theirs) != Some(false) || is_unset(value) && is_unset(theirs) || name == "timeouts"
+    };
+    leaves_it(one) && leaves_it(other) && planned(one).entries().all(agree)
 }
 
 fn finding(facts: &Facts<'_>, id: Id, side: Side, others: &[Id], sure: Certainty) -> Finding {
@@ -97,15 +113,19 @@ fn claims_all<'a>(facts: &Facts<'_>, pair: &Joined<'a>) -> Option<&'a str> {
         // A plan hides dynamic blocks, but a computed collection is unknown on create and never changes by itself.
         let new = owner.after.get(name);
         let planned = owner.action != Action::Keep && new.is_known() && owner.before.get(name).same(new) == Some(false);
-        facts.is_configured(pair.target, name) == Some(true) && !new.has_unknown()
-            || planned && (!new.is_empty() || owner.action == Action::Update)
+        let block = facts.block(pair.target);
+        // Modules pass on null for a setting that is left to others, and the provider may fill in an empty value.
+        let says = |references: &Vec<_>| !new.is_empty() || references.is_empty() && matches!(new, Value::List(_));
+        let written = block.and_then(|block| block.inputs.get(*name)).is_some_and(says) && !new.has_unknown();
+        let ignored = block.and_then(|block| block.lifecycle.as_ref()).is_some_and(|lifecycle| lifecycle.ignores(name));
+        !ignored && (written || planned && (!new.is_empty() || owner.action == Action::Update))
     };
     if pair.link.inline.is_empty() { Some("") } else { pair.link.inline.iter().find(inline).map(String::as_str) }
 }
 
 /// Additive resources beside an authoritative one that removes whatever it does not list.
 fn overruled(facts: &Facts<'_>) -> Vec<Finding> {
-    let links: fn(&crate::catalog::Entry) -> &[crate::catalog::Link] = |entry| &entry.yields_to;
+    let links: fn(&Entry) -> &[Link] = |entry| &entry.yields_to;
     let written = |id: Id| facts[id].creates() || facts[id].action == Action::Update;
     let lives = |id: Id| facts[id].stays() || facts[id].creates();
     let targets = facts.link_targets(links, facts.changes().filter(|id| written(*id)));
@@ -116,6 +136,13 @@ fn overruled(facts: &Facts<'_>) -> Vec<Finding> {
         facts.changes().filter(|id| written(*id) || facts.destroys(*id)),
     ));
 
+    // An owner that leaves an earlier addition alone does not enforce its list: that is null, or changes are ignored.
+    let inline_owners = pairs.iter().filter(|pair| !pair.link.inline.is_empty()).map(|pair| pair.target);
+    let settled: BTreeSet<_> = inline_owners.filter(|id| facts[*id].stays()).collect();
+    let earlier = facts.join(links, |id| facts[id].stays(), settled);
+    let tolerant: FxHashSet<_> =
+        earlier.iter().flat_map(|pair| pair.link.inline.iter().map(|name| (pair.target, name.as_str()))).collect();
+
     let mut by_owner: BTreeMap<_, (Id, Vec<Id>, Certainty)> = BTreeMap::new();
     for pair in pairs.iter().filter(|pair| pair.certainty > Certainty::Possible) {
         let Some(inline) = claims_all(facts, pair) else { continue };
@@ -125,7 +152,7 @@ fn overruled(facts: &Facts<'_>) -> Vec<Finding> {
         } else {
             owner.action == Action::Update && owner.changed().contains(&inline)
         };
-        if rewrites || written(pair.holder) {
+        if rewrites || written(pair.holder) && !tolerant.contains(&(pair.target, inline)) {
             by_owner
                 .entry((&owner.address, inline))
                 .or_insert((pair.target, Vec::new(), pair.certainty))

@@ -78,6 +78,13 @@ fn addresses(written: Option<Written<'_>>) -> Vec<Reference> {
     quoted.flat_map(|expression| references::in_expression(&expression, &[])).chain(list.all_references()).collect()
 }
 
+/// The entries of `ignore_changes`, which JSON and old code write as strings.
+fn ignored((block, list): Written<'_>) -> Vec<String> {
+    let text = |item: &Item| block.file.text.get(item.span.clone()).unwrap_or("").trim().trim_matches('"');
+    let all = (list.children.is_empty() && text(list).ends_with("all")).then_some("all");
+    list.children.iter().map(text).chain(all).map(str::to_owned).collect()
+}
+
 /// Drops what only looks like a resource, as a dynamic block's iterator does in JSON.
 fn settle(mut found: Vec<Reference>, blocks: &BTreeMap<String, Declared>) -> Vec<Reference> {
     found.retain(|reference| !matches!(&reference.target, Target::Resource(key) if !blocks.contains_key(key)));
@@ -98,6 +105,7 @@ fn block(declared: &Declared, blocks: &BTreeMap<String, Declared>) -> Block {
         lifecycle: Some(Lifecycle {
             create_before_destroy: flag == Some("true"),
             replace_triggered_by: settle(addresses(declared.lifecycle("replace_triggered_by")), blocks),
+            ignore_changes: declared.lifecycle("ignore_changes").map(ignored).unwrap_or_default(),
         }),
     }
 }

@@ -1,0 +1,109 @@
+//! Public incident reports, their harmless look-alikes, and everyday plans, as sketches in `tests/hazards/`.
+
+#[path = "support/preview.rs"]
+#[allow(dead_code, reason = "the Pulumi tests use the rest")]
+mod preview;
+mod support;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use preview::{CREATE_FIRST, UNKNOWN, finding, provider, replace, rules, step, urn, with};
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use support::{planlint, root, sketch};
+
+/// A table of a file. Its name says what happens.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Example {
+    /// Where it was reported. The plan is our own reconstruction.
+    report: Option<String>,
+    /// `SEVERITY RULE` for every kind of warning and error, and for any note that must be there.
+    finds: BTreeSet<String>,
+    /// Words that the text report must have.
+    #[serde(default)]
+    says: Vec<String>,
+    /// Words that `planlint fix` must print.
+    fix: Option<String>,
+    /// The `main.tf` beside the plan.
+    source: Option<String>,
+    plan: String,
+}
+
+fn fault(example: &Example) -> Option<String> {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("plan.json"), sketch::expand(&example.plan).to_string()).unwrap();
+    example.source.iter().for_each(|source| fs::write(dir.path().join("main.tf"), source).unwrap());
+    let source = if example.source.is_some() { &["--source", "."][..] } else { &[] };
+    let run = |args: &[&str]| planlint(dir.path(), &[args, source].concat());
+    let text = |args: &[&str]| run(args).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+
+    let kind = |found: &Value| ["severity", "rule"].map(|key| found[key].as_str().unwrap()).join(" ");
+    let mut found: BTreeSet<_> = run(&["check", "plan.json", "--format", "json"]).findings().iter().map(kind).collect();
+    found.retain(|kind| !kind.starts_with("note") || example.finds.contains(kind));
+    let is_right = found == example.finds
+        && example.says.iter().all(|words| text(&["check", "plan.json"]).contains(words))
+        && example.fix.iter().all(|words| text(&["fix", "plan.json"]).contains(words));
+    (!is_right).then(|| {
+        let fix = example.fix.as_ref().map(|_| run(&["fix", "plan.json"]).stdout).unwrap_or_default();
+        let (report, origin) = (run(&["check", "plan.json"]).stdout, example.report.as_deref().unwrap_or(""));
+        format!("wanted {:?}, found {found:?} {origin}\n{report}{fix}", example.finds)
+    })
+}
+
+#[test]
+fn every_sketch_gets_exactly_its_findings() {
+    let mut examples = Vec::new();
+    for file in fs::read_dir(root().join("tests/hazards")).unwrap().map(|entry| entry.unwrap().path()) {
+        let tables: BTreeMap<String, Example> = toml::from_str(&fs::read_to_string(&file).unwrap())
+            .unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+        let stem = file.file_stem().unwrap().display();
+        examples.extend(tables.into_iter().map(|(name, example)| (format!("{stem}/{name}"), example)));
+    }
+    assert!(!examples.is_empty());
+    let wrong = examples.par_iter().filter_map(|(name, example)| Some(format!("\n== {name}: {}", fault(example)?)));
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+/// <https://github.com/pulumi/pulumi-aws/issues/828>
+#[test]
+fn a_pulumi_user_pool_is_replaced_over_its_attributes() {
+    let pool = |attribute| json!({"name": "customers", "schemas": [{"name": attribute}]});
+    let step = replace(CREATE_FIRST, "aws:cognito/userPool:UserPool", "users", pool("a"), pool("b"), &["schemas"]);
+    assert_eq!(rules(&preview::check(std::slice::from_ref(&step))), ["data-loss"]);
+    let retained = with(step, [("/oldState/retainOnDelete", json!(true)), ("/newState/retainOnDelete", json!(true))]);
+    assert_eq!(rules(&preview::check(&[retained])), preview::QUIET);
+}
+
+/// <https://github.com/pulumi/pulumi-aws/issues/2009>
+#[test]
+fn a_renamed_pulumi_provider_replaces_a_topic_with_itself() {
+    let region = || json!({"region": "eu-west-1"});
+    let topic = json!({"name": "alerts"});
+    let topic = replace(CREATE_FIRST, "aws:sns/topic:Topic", "alerts", topic.clone(), topic, &["provider"]);
+    let run = preview::check(&[
+        step("create", "pulumi:providers:aws", "new", Value::Null, region()),
+        with(topic, [("/oldState/provider", json!(provider("old"))), ("/newState/provider", json!(provider("new")))]),
+        step("delete", "pulumi:providers:aws", "old", region(), Value::Null),
+    ]);
+    assert_eq!(rules(&run), ["deposed-clobber", "provider-replace"]);
+}
+
+/// <https://github.com/pulumi/pulumi-eks/issues/764>
+#[test]
+fn an_unknown_kubeconfig_replaces_what_its_provider_manages() {
+    let (kind, settings) = ("pulumi:providers:kubernetes", |text: &str| json!({"kubeconfig": text}));
+    let instance = |id: &str| json!(format!("{}::{id}", urn(kind, "cluster")));
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}});
+    let namespace =
+        replace(CREATE_FIRST, "kubernetes:core/v1:Namespace", "shop", namespace.clone(), namespace, &["provider"]);
+    let run = preview::check(&[
+        replace(CREATE_FIRST, kind, "cluster", settings("old"), settings(UNKNOWN), &["kubeconfig"]),
+        with(namespace, [("/oldState/provider", instance("6e1c")), ("/newState/provider", instance(UNKNOWN))]),
+    ]);
+    assert_eq!(finding(&run, "critical-destroy")["address"], urn("kubernetes:core/v1:Namespace", "shop"));
+    assert!(rules(&run).iter().any(|rule| rule == "provider-replace" || rule == "unknown-cascade"), "{}", run.stdout);
+}
