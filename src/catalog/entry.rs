@@ -218,6 +218,8 @@ pub struct Versions {
     pub covers: Vec<Path>,
     #[serde(default)]
     pub needs: Vec<Path>,
+    #[serde(default)]
+    pub drops: Vec<String>,
 }
 
 impl Entry {

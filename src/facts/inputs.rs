@@ -220,6 +220,14 @@ impl Facts<'_> {
         self[id].after.at(path).has_unknown() || sources.any(|source| self[*source].action == Action::Create)
     }
 
+    /// A resource whose unknown output an attribute refers to, whatever the plan says of that attribute.
+    pub fn unknown_source(&self, id: Id, attribute: &str) -> Option<Id> {
+        self.referents(id, attribute).referents.iter().find_map(|referent| {
+            let source = *self.changed_instances(referent).first()?;
+            self.is_unknown_output(source, referent.attribute.as_deref()?).then_some(source)
+        })
+    }
+
     /// The unknown outputs of other resources that feed one top-level attribute.
     pub fn inputs(&self, id: Id, attribute: &str) -> Rc<Inputs> {
         let key = (id, attribute.to_owned());

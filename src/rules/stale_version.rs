@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::explain::{list, name, names, noun, sentence, short_fate};
 use super::{Finding, Rule, Settings, Spot, page};
 use crate::catalog::Entry;
-use crate::facts::{Facts, Id, Joined, is_unset, strings};
+use crate::facts::{Facts, Id, Joined, Side, is_unset, strings};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Path};
 
@@ -39,6 +39,7 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
         findings.extend(updated.iter().filter_map(judge));
     }
     findings.extend(snapshots(facts));
+    findings.extend(dropped(facts));
     findings
 }
 
@@ -179,4 +180,34 @@ fn snapshots(facts: &Facts<'_>) -> Vec<Finding> {
         Some(finding.related(pairs.iter().map(|pair| pair.holder)))
     };
     stale.into_values().filter_map(finding).collect()
+}
+
+/// Blocks that the configuration adds and the plan lacks, because a value in them is unknown.
+fn dropped(facts: &Facts<'_>) -> Vec<Finding> {
+    if !facts.changes().any(|id| facts[id].creates() || facts[id].action == Action::Read) {
+        return Vec::new();
+    }
+    let judge = |id: Id, block: &str| {
+        let source = facts.unknown_source(id, block)?;
+        if !facts[id].before.get(block).is_empty() || !facts.values(id, Side::After).get(block).is_empty() {
+            return None;
+        }
+        let outcome = if facts[id].action == Action::Update { "the apply fails" } else { "the apply does not set it" };
+        let message = format!(
+            "The plan lacks the new `{block}` of {}, which waits for {}, so {outcome}.",
+            name(facts, id),
+            name(facts, source)
+        );
+        let help = format!("Apply {} first, or add `{block}` with a known value first.", name(facts, source));
+        let finding = Finding::new(Severity::Warning, id, message, help).certainty(Certainty::Likely).hazard(block);
+        Some(finding.label(id, Spot::Attribute(Path::attribute(block)), "not in the plan").related([source]))
+    };
+    let mut findings = Vec::new();
+    for (type_name, ids) in facts.by_type() {
+        let versions = facts.catalog.get(type_name).and_then(|entry| entry.versions.as_ref());
+        for block in versions.iter().flat_map(|versions| &versions.drops) {
+            findings.extend(ids.iter().filter(|id| facts[**id].stays()).filter_map(|id| judge(*id, block)));
+        }
+    }
+    findings
 }
