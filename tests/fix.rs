@@ -46,8 +46,20 @@ fn every_recorded_case_gives_hcl_with_no_secret() {
         let name = entry.unwrap().file_name().into_string().unwrap();
         let fix = of_case(&name);
         let blocked = planlint(&case(&name), &["check", "plan.json", "--source", "after"]).code == 1;
-        assert!(!fix.contains("CANARY") && !(blocked && fix.contains("Nothing to fix")), "{name}: {fix}");
+        assert!(!fix.contains("CANARY"), "{name}: {fix}");
+        assert!(!(blocked && fix.contains("Nothing to fix")), "{name}: {fix}");
     }
+}
+
+#[test]
+fn the_checks_in_a_fix_judge_as_this_run_does() {
+    let dir = TempDir::new().unwrap();
+    fs::write(dir.path().join("team.toml"), "").unwrap();
+    fs::write(dir.path().join("plan.json"), plan(renamed("local_file.a", "local_file.b", "f")).to_string()).unwrap();
+    let fix = planlint(dir.path(), &["fix", "plan.json", "--config", "team.toml", "--stack", "it's prod"]).stdout;
+    let check = fix.lines().find_map(|line| line.split(" | ").nth(1)?.split(" && ").next()).unwrap();
+    let config = format!("--config={}", dir.path().canonicalize().unwrap().join("team.toml").display());
+    assert_eq!(shlex::split(check).unwrap(), ["planlint", "check", "-", &config, "--stack=it's prod"]);
 }
 
 #[test]

@@ -49,6 +49,8 @@ pub fn run(args: &Args) -> Status {
     if args.write && !matches!(plan.tool, Tool::Terraform | Tool::OpenTofu) {
         return Err(format!("--write adds a .tf file, which {} does not read", plan.tool.name()).into());
     }
+    let mut check_with = args.settings.repeated();
+    check_with.extend((!origin.stack.is_empty()).then(|| format!("--stack={}", origin.stack)));
     let examined = checker.examine(&plan, &origin, |facts, mut findings| {
         let mut judged = locate::plan(facts, &origin.name(), &origin.stack, &findings);
         let mut fingerprints =
@@ -57,7 +59,7 @@ pub fn run(args: &Args) -> Status {
         // What is accepted needs no fix.
         let waived: BTreeSet<_> = judged.waived.iter().map(|own| &own.finding.fingerprint).collect();
         findings.retain(|_| fingerprints.next().is_none_or(|own| !waived.contains(&own)));
-        let text = fix::render(facts, &findings)?;
+        let text = fix::render(facts, &findings, &check_with)?;
         Some((text, facts.source.filter(|_| args.write).and_then(Source::home).unwrap_or_else(|| ".".into())))
     });
     let Some((text, dir)) = examined.map_err(|Failure { path, message }| format!("{path}: {message}"))? else {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
+
 use super::Error;
 use crate::check::Checker;
 use crate::config::{self, Config, Document, FailOn};
@@ -96,6 +98,23 @@ impl Configs {
 }
 
 impl Settings {
+    /// The arguments that make a later check, in any folder, judge as this run does. An override is not among them.
+    pub fn repeated(&self) -> Vec<String> {
+        let Configs { config, no_config, trusted_config, schema, catalog } = &self.configs;
+        let files = [("config", config), ("trusted-config", trusted_config), ("schema", schema)];
+        let files = files.into_iter().filter_map(|(flag, path)| Some((flag, path.as_ref()?)));
+        let files = files
+            .chain(catalog.iter().map(|path| ("catalog", path)))
+            .map(|(flag, path)| format!("--{flag}={}", std::path::absolute(path).as_ref().unwrap_or(path).display()));
+        let fail_on = self.fail_on.and_then(|level| level.to_possible_value());
+        files
+            .chain(no_config.then(|| "--no-config".into()))
+            .chain(fail_on.map(|level| format!("--fail-on={}", level.get_name())))
+            .chain(self.intent.iter().map(|intent| format!("--intent={intent}")))
+            .chain(self.allow.iter().map(|fingerprint| format!("--allow={fingerprint}")))
+            .collect()
+    }
+
     pub fn checker(&self) -> Result<Checker, Error> {
         let (knowledge, gate) = self.configs.load(None)?;
         let allow = self.allow.iter().map(|own| own.trim().to_ascii_lowercase()).filter(|own| !own.is_empty());

@@ -224,8 +224,8 @@ impl<'f> Route<'f> {
     }
 }
 
-/// The fix for a plan, or `None` if it has no finding worse than a note.
-pub fn render(facts: &Facts<'_>, findings: &[Finding]) -> Option<String> {
+/// The fix for a plan, or `None` if it has no finding worse than a note. Its checks get the arguments `check_with`.
+pub fn render(facts: &Facts<'_>, findings: &[Finding], check_with: &[String]) -> Option<String> {
     let mut findings: Vec<_> = findings.iter().filter(|finding| finding.severity > Severity::Note).collect();
     if findings.is_empty() {
         return None;
@@ -237,7 +237,7 @@ pub fn render(facts: &Facts<'_>, findings: &[Finding]) -> Option<String> {
         Some(Remedy::Overlap { .. }) => 1,
         _ => 2,
     });
-    let (state, mut route, mut script) = (State::new(facts), Route::default(), Script::new(facts));
+    let (state, mut route, mut script) = (State::new(facts), Route::default(), Script::new(facts, check_with));
     let (mut spared, mut fixed, mut left) = (FxHashSet::default(), Vec::new(), Vec::new());
     for finding in findings {
         let is_move = matches!(finding.remedy, Some(Remedy::Move { .. }));

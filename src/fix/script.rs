@@ -15,6 +15,8 @@ const MOST_NAMED: usize = 3;
 
 pub struct Script<'f, 'a> {
     pub facts: &'f Facts<'a>,
+    /// The command that checks a plan on standard input.
+    check: String,
     text: String,
     steps: usize,
 }
@@ -42,8 +44,12 @@ fn spelt(address: &str) -> String {
     spell(address).unwrap_or_else(|| clean(address))
 }
 
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map(Cow::into_owned).unwrap_or_default()
+}
+
 fn shell(address: &str) -> String {
-    shlex::try_quote(&spelt(address)).map(Cow::into_owned).unwrap_or_default()
+    quoted(&spelt(address))
 }
 
 /// A flag for each address, as in ` -target=a -target=b`.
@@ -63,8 +69,10 @@ pub fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 }
 
 impl<'f, 'a> Script<'f, 'a> {
-    pub fn new(facts: &'f Facts<'a>) -> Self {
-        Self { facts, text: String::new(), steps: 0 }
+    pub fn new(facts: &'f Facts<'a>, check_with: &[String]) -> Self {
+        let words = check_with.iter().map(|word| format!(" {}", quoted(&clean(word))));
+        let check = format!("planlint check -{}", words.collect::<String>());
+        Self { facts, check, text: String::new(), steps: 0 }
     }
 
     pub fn finish(self) -> String {
@@ -114,7 +122,7 @@ impl<'f, 'a> Script<'f, 'a> {
     /// Plans with these flags, and applies that plan only if it passes the check.
     pub fn apply(&mut self, flags: &str) {
         self.run(&format!("plan -out=tfplan{flags}"));
-        self.run(&format!("show -json tfplan | planlint check - && {} apply tfplan", self.engine()));
+        self.run(&format!("show -json tfplan | {} && {} apply tfplan", self.check, self.engine()));
     }
 
     /// For the one step that the check would block.
