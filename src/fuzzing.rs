@@ -1,5 +1,7 @@
 //! What `tests/fuzz` calls. Each function panics only if a parser breaks its contract.
 
+use clap::ValueEnum;
+
 use crate::check::Checker;
 use crate::input::Origin;
 use crate::outcome::Outcome;
@@ -33,6 +35,8 @@ pub fn input(bytes: &[u8]) {
     let checker = Checker { source: crate::source::Search::Off, ..Checker::default() };
     let plans = contents.plans.iter().filter_map(|found| checker.check(&found.plan, &Origin::default()).ok());
     let outcome = Outcome { plans: plans.collect(), ..Outcome::default() };
-    let text = report::render(&outcome, Format::Text, Style { color: false, width: 80, verbose: true });
-    assert!(!text.contains(|c: char| c.is_control() && c != '\n'));
+    for format in Format::value_variants().iter().filter(|_| !outcome.plans.is_empty()) {
+        let text = report::render(&outcome, *format, Style { color: false, width: 80, verbose: true });
+        assert!(!text.contains(|c: char| c.is_control() && c != '\n'));
+    }
 }

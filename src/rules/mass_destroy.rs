@@ -86,6 +86,8 @@ fn destroyed(facts: &Facts<'_>, stack: usize, limits: Thresholds, renamed: Optio
             Some("Most of them drop out of a `count` or `for_each`."),
             "Check the variable or flag behind it, and that the right variables were given.",
         )
+    } else if lost.iter().filter(|id| facts[**id].is_replaced()).count() * 2 > lost.len() {
+        (Some("Most of them are replaced."), "Find their common cause with `planlint why` on one of them.")
     } else {
         (
             None,
