@@ -68,18 +68,18 @@ impl Facts<'_> {
         outputs.is_some_and(|outputs| outputs.fresh.iter().any(|fresh| fresh == name || fresh == "*"))
     }
 
-    /// What the deleted objects of a resource's kind had for an attribute.
+    /// What the objects of a resource's kind that are deleted, replaced or forgotten had for an attribute.
     fn given_up(&self, id: Id, name: &str) -> Rc<FxHashSet<String>> {
         let kind = self.object_kind(id);
         let collect = || {
             let alike = self.by_type().iter().filter(|(type_name, _)| self.catalog.object_of(type_name) == kind);
-            let deleted = alike.flat_map(|(_, ids)| ids).filter(|id| self[**id].action == Action::Delete);
-            Rc::new(deleted.filter_map(|id| Some(self[*id].before.get(name).expose().text()?.into_owned())).collect())
+            let leaving = alike.flat_map(|(_, ids)| ids).filter(|id| !self[**id].stays());
+            Rc::new(leaving.filter_map(|id| Some(self[*id].before.get(name).expose().text()?.into_owned())).collect())
         };
         Rc::clone(self.given_up.borrow_mut().entry((kind, name.to_owned())).or_insert_with(collect))
     }
 
-    /// Whether a new object may have the same values for these attributes as one that is deleted.
+    /// Whether a new object may have the same values for these attributes as an old one.
     fn may_succeed(&self, id: Id, names: &[String]) -> bool {
         let repeats = |name: &String| {
             let (had, new) = (self.given_up(id, name), self[id].after.get(name));
@@ -97,8 +97,10 @@ impl Facts<'_> {
             let listed = |names: &[String]| names.iter().any(|listed| listed == name);
             match outputs.follow.get(name) {
                 Some(inputs) if inputs.is_empty() => Some(Forecast::Unsure.into()),
-                Some(inputs) if created && self.role(id) != Some(Role::Helper) && !self.may_succeed(id, inputs) => {
-                    Some(Forecast::Fresh.into())
+                Some(inputs) if created && self.role(id) != Some(Role::Helper) => {
+                    let floor = if self.may_succeed(id, inputs) { Forecast::Unsure } else { Forecast::Fresh };
+                    let names = inputs.iter().map(String::as_str).filter(|_| floor != Forecast::Fresh);
+                    Some(Recipe { floor, ..following(id, names, Forecast::Fresh) })
                 }
                 Some(inputs) => Some(following(id, inputs.iter().map(String::as_str), Forecast::Fresh)),
                 None if listed(&outputs.same) && !created => Some(Forecast::Same.into()),

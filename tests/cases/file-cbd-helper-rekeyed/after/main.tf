@@ -1,0 +1,15 @@
+resource "terraform_data" "h1" {
+  for_each         = toset(["a", "b"])
+  input            = "h1name-${each.key}"
+  triggers_replace = "rev1"
+}
+
+resource "local_file" "f1" {
+  filename        = "out/f1name-${join("-", [for one in terraform_data.h1 : one.output])}.conf"
+  content         = "rev1"
+  file_permission = "0644"
+
+  lifecycle {
+    create_before_destroy = true
+  }
+}

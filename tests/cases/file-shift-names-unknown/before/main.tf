@@ -1,0 +1,5 @@
+module "a" {
+  source = "./a"
+  count  = 2
+  slot   = ["a", "b"][count.index]
+}

@@ -1,0 +1,25 @@
+resource "terraform_data" "edit0" {
+  input            = "f1name"
+  triggers_replace = "rev1"
+}
+
+resource "terraform_data" "h1" {
+  input            = "h1name"
+  triggers_replace = "rev1"
+}
+
+resource "local_file" "f1" {
+  filename        = "out/f1name2.conf"
+  content         = "rev1"
+  file_permission = "0644"
+
+  lifecycle {
+    create_before_destroy = true
+  }
+}
+
+resource "local_file" "twin" {
+  filename        = "out/${terraform_data.edit0.output}.conf"
+  content         = "rev1"
+  file_permission = "0644"
+}
