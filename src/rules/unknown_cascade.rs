@@ -1,7 +1,9 @@
+use rustc_hash::FxHashSet;
+
 use super::explain::{agree, cause, count, deferred_by, name, outlook, short_fate, step};
 use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
-use crate::catalog::Role;
-use crate::facts::{Cascade, Deferral, Facts, Forecast, Id};
+use crate::catalog::{Link, Role};
+use crate::facts::{Cascade, Deferral, Edge, Facts, Forecast, Id};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::Path;
 
@@ -21,6 +23,18 @@ fn is_precious(facts: &Facts<'_>, id: Id) -> bool {
     facts.destroys(id) && matches!(facts.role(id), Some(Role::Store | Role::Buffer | Role::Critical))
 }
 
+/// Whether the far end of a step has to go with the object that it reads: it dies with that, or keeps it in use.
+fn is_bound(facts: &Facts<'_>, edge: &Edge) -> bool {
+    let Some((attribute, output)) = &edge.through else { return false };
+    let is_parent = |link: &Link| {
+        link.by.iter().any(|part| part.path.root() == attribute)
+            && link.types.iter().any(|name| facts.catalog.object_of(name) == facts.object_kind(edge.from))
+    };
+    let dies = facts.entry(edge.to).is_some_and(|entry| entry.parents.iter().any(is_parent));
+    let holds = facts.entry(edge.from).is_some_and(|entry| entry.held_by.iter().any(|path| path.root() == output));
+    facts.destroys(edge.from) && (dies || holds)
+}
+
 fn tree(facts: &Facts<'_>, cascade: &Cascade) -> Vec<(usize, Id, String)> {
     let mut tree = Vec::new();
     let mut top = None;
@@ -37,13 +51,20 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     let root = cascade.root;
     let victims: Vec<_> = cascade.steps.iter().map(|(_, edge)| edge.to).filter(|id| facts[*id].is_replaced()).collect();
     let real: Vec<_> = victims.iter().copied().filter(|id| facts.role(*id) != Some(Role::Helper)).collect();
-    let forecasts = || if real.is_empty() { &victims } else { &real }.iter().map(|id| facts.victim_forecast(*id));
+    // These are replaced for a reason even if their values come back the same.
+    let edges = cascade.steps.iter().map(|(_, edge)| edge).filter(|edge| is_bound(facts, edge));
+    let needed = |id: &Id| !facts[*id].rechecked && facts.victim_forecast(*id) < Forecast::ProbablyDiffers;
+    let bound: FxHashSet<_> = edges.map(|edge| edge.to).filter(needed).collect();
+    let own_forecast = |id: &Id| if bound.contains(id) { Forecast::Differs } else { facts.victim_forecast(*id) };
+    let forecasts = || if real.is_empty() { &victims } else { &real }.iter().map(own_forecast);
     let forecast = forecasts().min().unwrap_or(Forecast::Unsure);
     let must_change = forecast >= Forecast::ProbablyDiffers;
     let skipped = forecasts().all(|own| own == Forecast::Same) && victims.iter().all(|id| facts[*id].rechecked);
     let harmless = real.is_empty() || (must_change || skipped) && !real.iter().any(|id| is_precious(facts, *id));
     let outlook = if skipped {
         "The unknown values will almost surely come back the same, and the engine then skips these replacements."
+    } else if must_change && !bound.is_empty() {
+        "What is attached to the old object has to be replaced with it."
     } else if forecast == Forecast::Same && forecasts().any(|own| own != Forecast::Same) {
         "Some of the unknown values will almost surely come back the same, and those replacements achieve nothing."
     } else {
