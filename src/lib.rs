@@ -21,6 +21,7 @@ mod policy;
 mod read;
 mod report;
 mod rules;
+mod setting;
 mod source;
 mod suggest;
 mod why;

@@ -7,11 +7,12 @@ use clap::ValueEnum;
 
 use super::Error;
 use crate::check::Checker;
-use crate::config::{self, Config, Document, FailOn};
+use crate::config::{self, Config, FailOn};
 use crate::facts::Knowledge;
 use crate::gate::{Flags, Gate};
 use crate::plan::Schema;
 use crate::read;
+use crate::setting::Document;
 use crate::source::Search;
 
 /// The flags that name the files which settings come from.

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, IntoDeserializer, MapAccess, Visitor};
 use toml::Spanned;
 
-use super::Pattern;
 use crate::outcome::Severity;
 use crate::policy::{ExampleForm, PolicyForm};
+use crate::setting::{Level, Pattern};
 
 /// Settings for planlint.
 #[derive(Debug, Default, Deserialize)]
@@ -65,17 +65,6 @@ pub enum FailOn {
     Warning,
     Note,
     Never,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub enum Level {
-    Off,
-    Note,
-    Warning,
-    Error,
-    Default,
 }
 
 pub type RulesForm = BTreeMap<Spanned<String>, RuleForm>;
@@ -193,19 +182,6 @@ impl FailOn {
             Self::Warning => severity >= Severity::Warning,
             Self::Note => true,
             Self::Never => false,
-        }
-    }
-}
-
-impl Level {
-    /// `None` if the level is `off`.
-    pub fn or(self, default: Severity) -> Option<Severity> {
-        match self {
-            Self::Off => None,
-            Self::Note => Some(Severity::Note),
-            Self::Warning => Some(Severity::Warning),
-            Self::Error => Some(Severity::Error),
-            Self::Default => Some(default),
         }
     }
 }

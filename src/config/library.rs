@@ -6,10 +6,10 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use super::file::PolicyFileForm;
-use super::{ConfigError, Document};
 use crate::plan::Schema;
 use crate::policy::{Example, ExampleForm, PACK, Policy, PolicyForm};
 use crate::rules;
+use crate::setting::{ConfigError, Document};
 
 #[derive(Debug, Default)]
 pub struct Library {

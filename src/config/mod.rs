@@ -2,8 +2,6 @@
 
 mod file;
 mod library;
-mod pattern;
-mod place;
 #[cfg(test)]
 mod schema;
 mod validate;
@@ -14,14 +12,13 @@ use std::path::{Path, PathBuf};
 use jiff::civil::Date;
 use regex::Regex;
 
-pub use file::{FailOn, Level, PermitForm as Permit};
+pub use file::{FailOn, PermitForm as Permit};
 pub use library::Library;
-pub use pattern::Pattern;
-pub use place::{ConfigError, Document, Place};
 
 use crate::catalog::Catalog;
 use crate::plan::Schema;
 use crate::rules::{Protect, Thresholds};
+use crate::setting::{ConfigError, Document, Pattern, Place, RuleSetting};
 
 pub const FILE_NAME: &str = "planlint.toml";
 
@@ -44,14 +41,6 @@ pub struct Section {
     pub fail_on: Option<FailOn>,
     pub rules: BTreeMap<String, RuleSetting>,
     pub permit: Permit,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct RuleSetting {
-    pub severity: Option<Level>,
-    pub on_unknown: Option<Level>,
-    /// A rule's thresholds or a policy's parameters.
-    pub options: toml::Table,
 }
 
 #[derive(Debug)]

@@ -9,9 +9,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::file::ConfigForm;
-use super::{Level, thresholds};
+use super::thresholds;
 use crate::policy::PACK;
 use crate::rules::{RULES, Thresholds};
+use crate::setting::Level;
 
 pub struct Rules;
 

@@ -6,10 +6,11 @@ use regex::Regex;
 use toml::Spanned;
 
 use super::file::{ConfigForm, PermitForm, ProtectForm, RuleForm, RulesForm, WaiverForm};
-use super::{Config, ConfigError, Document, FailOn, Library, Pattern, RuleSetting, Section, Waiver, thresholds};
+use super::{Config, FailOn, Library, Section, Waiver, thresholds};
 use crate::plan::Schema;
 use crate::policy::{PACK, Policy, check_type};
 use crate::rules::{Protect, RULES, Thresholds};
+use crate::setting::{ConfigError, Document, Pattern, RuleSetting};
 use crate::suggest::did_you_mean;
 
 const FINGERPRINT_LENGTH: usize = 16;

@@ -4,12 +4,13 @@ use rustc_hash::FxHashMap;
 
 use super::Gate;
 use super::stack::{Layers, StackSettings};
-use crate::config::{self, Level, covers};
+use crate::config::{self, covers};
 use crate::facts::{Facts, Footprint, Knowledge, Mask};
 use crate::outcome::Severity;
 use crate::plan::Plan;
 use crate::policy::{Context, Policy, PolicyError};
 use crate::rules::{self, Finding};
+use crate::setting::Level;
 
 impl Gate {
     /// `knowledge` is what the facts were made with.

@@ -1,8 +1,9 @@
 //! What the configs say of one stack, once their sections are laid over one another.
 
 use super::Gate;
-use crate::config::{Config, FailOn, Permit, RuleSetting, Section, covers};
+use crate::config::{Config, FailOn, Permit, Section, covers};
 use crate::outcome::Finding;
+use crate::setting::RuleSetting;
 
 /// The sections of some configs that count for a stack. Later ones win.
 pub struct Layers<'a> {

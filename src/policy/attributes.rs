@@ -7,8 +7,8 @@ use super::expr::{Loop, Node};
 use super::value::Val;
 use super::view::{CHANGE_FIELDS, COUNTS};
 use crate::catalog::Entry;
-use crate::config::{ConfigError, Pattern};
 use crate::plan::{Schema, TypeSchema};
+use crate::setting::{ConfigError, Pattern};
 use crate::suggest::did_you_mean;
 
 const ACTIONS: &[&str] = &["create", "update", "replace", "delete", "forget", "no-op"];

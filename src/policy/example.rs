@@ -9,9 +9,9 @@ use toml::Spanned;
 
 use super::run::Answer;
 use super::{ActionName, Context, Policy, PolicyError, Scope};
-use crate::config::{ConfigError, Document, Place};
 use crate::facts::{Facts, Knowledge};
 use crate::plan::{Action, Address, Map, Order, Path, Plan, Resource, Value};
+use crate::setting::{ConfigError, Document, Place};
 
 /// Stands for a value that is not known until apply.
 const UNKNOWN: &str = "(known after apply)";

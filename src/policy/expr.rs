@@ -12,7 +12,7 @@ use regex::Regex;
 use super::functions::{self, FUNCTIONS};
 use super::value::Val;
 use super::view::{CHANGE_FIELDS, PLAN_FIELDS};
-use crate::config::{ConfigError, Place};
+use crate::setting::{ConfigError, Place};
 use crate::suggest::did_you_mean;
 
 /// The parser's own error messages panic on a line of more than 65,535 characters.

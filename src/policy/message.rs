@@ -4,8 +4,8 @@ use super::eval::Evaluator;
 use super::expr::{self, Names, Node};
 use super::value::{Cause, Eval, Stop, Val, element};
 use super::view::View;
-use crate::config::{ConfigError, Place};
 use crate::facts::HIDDEN;
+use crate::setting::{ConfigError, Place};
 
 const LONGEST_TEXT: usize = 200;
 const MOST_ITEMS: usize = 8;

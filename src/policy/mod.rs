@@ -27,9 +27,9 @@ pub use view::Context;
 use self::expr::{Names, Node};
 use self::message::Template;
 use self::view::{CHANGE_FIELDS, PLAN_FIELDS};
-use crate::config::{ConfigError, Document, Level, Pattern, Place};
 use crate::outcome::Severity;
 use crate::plan::Schema;
+use crate::setting::{ConfigError, Document, Level, Pattern, Place};
 
 macro_rules! pack {
     ($($id:literal),*) => { &[$(($id, include_str!(concat!("../../rules/policies/", $id, ".toml")))),*] };

@@ -8,11 +8,11 @@ use super::message::spell_out;
 use super::value::{Cause, Doubt, Eval, Stop, Val};
 use super::view::{Context, View, action};
 use super::{ActionName, Policy, Scope};
-use crate::config::{Level, Pattern, RuleSetting};
 use crate::facts::{Facts, Id, Side};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Path, Resource};
 use crate::rules::{Finding, Spot, explain};
+use crate::setting::{Level, Pattern, RuleSetting};
 
 const MOST_LABELS: usize = 3;
 

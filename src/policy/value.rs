@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::config::Place;
 use crate::facts::{Id, Side};
 use crate::plan::Path;
+use crate::setting::Place;
 
 /// Deeper values are refused, so that no walk over one runs out of stack. A plan's own are within it.
 const DEEPEST: usize = 300;

@@ -2,10 +2,10 @@ use std::collections::BTreeMap;
 
 use super::explain::{fate, happens, name};
 use super::{Finding, Rule, Settings, Spot, page};
-use crate::config::Pattern;
 use crate::facts::{Facts, Id};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Segment, Value};
+use crate::setting::Pattern;
 
 pub const RULE: Rule = Rule {
     id: "protected",

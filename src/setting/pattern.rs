@@ -12,6 +12,8 @@ use crate::plan::{Resource, Segment};
 const LONGEST: usize = 2000;
 
 /// `*` stands for any text and `?` for one character. Everything else is literal, brackets too.
+///
+/// It is a regex and not a glob, whose `?` is one byte and would miss an accented letter in a key.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pattern {

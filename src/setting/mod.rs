@@ -1,0 +1,11 @@
+//! What the user's files are made of: patterns, levels, and places to blame in an error.
+//!
+//! Rules and policies use these. `config` reads the files and hands each its part.
+
+mod level;
+mod pattern;
+mod place;
+
+pub use level::{Level, RuleSetting};
+pub use pattern::Pattern;
+pub use place::{ConfigError, Document, Place};
