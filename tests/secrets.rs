@@ -109,3 +109,12 @@ fn control_characters_never_reach_the_terminal() {
     let text = report(&plan([entry]));
     assert!(!text.contains(|c: char| c.is_control() && c != '\n' || c == '\u{202e}'), "{text:?}");
 }
+
+#[test]
+fn a_secret_is_cut_out_of_a_key_as_the_engine_escapes_it() {
+    for (secret, key) in [("CANARY\nCANARY", r"CANARY\nCANARY"), ("CANARY${x}%{y}", "CANARY$${x}%%{y}")] {
+        let table = replaced(&format!("aws_dynamodb_table.t[\"{key}\"]"), "hash_key", json!("a"), json!("b"));
+        let text = report(&plan([table, marked("random_password.p", "result", json!(secret))]));
+        assert!(!text.contains("CANARY"), "{text}");
+    }
+}

@@ -231,3 +231,42 @@ fn a_huge_line_is_clipped() {
     let run = planlint(dir.path(), &["check", "plan.json"]);
     assert!(run.code == 1 && run.stdout.len() < 4000 && run.stdout.contains(r#""hash_key": "new""#), "{}", run.stdout);
 }
+
+#[test]
+fn literals_that_the_plan_cannot_mark_are_not_shown() {
+    let between = [
+        "lifecycle {\nprecondition {\ncondition = var.a != \"CANARY\"\n}\n}",
+        "provisioner \"local-exec\" {\ninterpreter = [\"CANARY\"]\n}",
+        "phrase_wo = \"CANARY\"",
+    ];
+    for lines in between {
+        let source = TABLE.replace("  name     = \"t\"", lines);
+        let dir = tree(&[("plan.json", &table_plan("aws_dynamodb_table.t")), ("main.tf", &source)]);
+        let text = planlint(dir.path(), &["check", "plan.json"]).stdout;
+        assert!(text.contains(&lines[..9]) && !text.contains("CANARY"), "{text}");
+    }
+    let call = "module \"m\" {\nsource = \"./m\"\nphrase = \"CANARY${var.a}\"\nb = { CANARY = 1 }\ncount = 0\n}\n";
+    let gone = plan([change("module.m[0].aws_dynamodb_table.t", "delete", json!({"name": "t"}), Value::Null)]);
+    let kept = change("a_b.c", "no-op", json!({}), json!({}));
+    let gone = plan([gone["resource_changes"][0].clone(), kept]).to_string();
+    let root = format!("{call}resource \"a_b\" \"c\" {{}}\n");
+    let dir = tree(&[("plan.json", &gone), ("main.tf", &root), ("m/main.tf", TABLE)]);
+    let text = planlint(dir.path(), &["check", "plan.json"]).stdout;
+    assert!(text.contains("\"./m\"") && text.contains("count = 0") && !text.contains("CANARY"), "{text}");
+}
+
+#[test]
+fn source_past_a_limit_is_left_out_and_not_called_wrong() {
+    let dir = tree(&[("plan.json", &table_plan("aws_dynamodb_table.t")), ("main.tf", TABLE)]);
+    let said = || {
+        let run = check(dir.path(), &["plan.json"]);
+        assert_eq!((run.code, place(&run, "data-loss").as_str()), (1, "nowhere"));
+        notices(&run).concat()
+    };
+    for expression in [format!("{}1{}", "[".repeat(5000), "]".repeat(5000)), format!("1{}", " + 1".repeat(5000))] {
+        write(dir.path(), "x.tf", format!("locals {{\n  a = {expression}\n}}\n"));
+        assert!(said().contains("x.tf nests or chains expressions too deeply at line 2"), "{}", said());
+    }
+    fs::File::create(dir.path().join("x.tf")).unwrap().set_len(33 << 20).unwrap();
+    assert!(said().contains("x.tf is larger than 32 MiB"));
+}

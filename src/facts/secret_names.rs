@@ -94,7 +94,9 @@ pub fn is_credential(name: &str) -> bool {
     let words = words(name);
     let key_material = |pair: &[String]| pair[1].starts_with("key") && !HARMLESS_KEYS.contains(&pair[0].as_str());
     let credential = |word: &String| CREDENTIAL_WORDS.contains(&word.as_str()) || word.ends_with("password");
-    !names_something(&words) && (words.iter().any(credential) || words.windows(2).any(key_material))
+    // A plan never holds a write-only argument, so it cannot mark one.
+    let write_only = words.len() > 1 && words.last().is_some_and(|last| last == "wo");
+    write_only || !names_something(&words) && (words.iter().any(credential) || words.windows(2).any(key_material))
 }
 
 /// Whether the name says that the value is free-form content.

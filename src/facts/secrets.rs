@@ -7,6 +7,7 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use crate::plan::Value;
+use crate::source::quote;
 
 /// A shorter secret turns up inside other values by chance, so it hides only a value equal to it.
 const SHORTEST_INSIDE: usize = 4;
@@ -54,7 +55,10 @@ impl<'v> Gathered<'v> {
             Reach::Everywhere
         };
         // This is how an address or a line of source spells it.
-        let escaped = text.contains(['"', '\\']).then(|| text.replace('\\', "\\\\").replace('"', "\\\""));
+        let escaped = text.contains(|c: char| matches!(c, '"' | '\\' | '{') || c.is_control()).then(|| {
+            let quoted = quote(&text[..text.floor_char_boundary(2 * LONGEST)]);
+            quoted[1..quoted.len() - 1].to_owned()
+        });
         for text in [text].into_iter().chain(escaped.map(Cow::Owned)).filter(|text| !text.is_empty()) {
             let known = self.0.entry(text).or_insert(reach);
             *known = reach.max(*known);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::facts::{HIDDEN, Mask};
 use crate::outcome::{Excerpt, clean};
 use crate::plan::{Resource, Step, Value};
-use crate::source::{Declaration, Item, Kind, Literal};
+use crate::source::{Declaration, Item, Kind, Literal, MODULE_META};
 
 /// Labelled lines with no more than this between them share an excerpt.
 const WIDEST_GAP: usize = 5;
@@ -39,6 +39,18 @@ fn is_marked(value: &Value, steps: &[Step], inside: bool) -> bool {
 }
 
 impl Clipper<'_> {
+    /// Whether a literal stands where the plan has no value, and so cannot say that it is secret.
+    fn is_unvouched(&self, literal: &Literal) -> bool {
+        let mut keys =
+            literal.path.0.iter().filter_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
+        match keys.next().map(String::as_str) {
+            None => false,
+            Some(root) if self.block.key.starts_with("module.") => !MODULE_META.contains(&root),
+            Some("lifecycle") => keys.next().is_some_and(|key| key.ends_with("condition")),
+            Some(root) => matches!(root, "provisioner" | "connection"),
+        }
+    }
+
     /// What to print in place of a literal, if it may not be shown.
     fn cover(&self, literal: &Literal) -> Option<&'static str> {
         let Self { mask, resource, block } = self;
@@ -50,7 +62,7 @@ impl Clipper<'_> {
             Kind::Prose => return Some(""),
             Kind::Secret => true,
             _ if literal.span.is_empty() => false,
-            _ if literal.span.len() > LONGEST_LINE => return Some("…"),
+            _ if literal.span.len() > LONGEST_LINE || self.is_unvouched(literal) => return Some("…"),
             Kind::Key(key) => marked(false) || mask.hides_text(key),
             Kind::Value(_, whole) if whole.len() > LONGEST_TEMPLATE => return Some("…"),
             Kind::Value(text, whole) => {

@@ -11,7 +11,10 @@ use crate::plan::{Block, Lifecycle, Module, Reference, Step, Target};
 /// What the engine reads itself and does not pass on to a provider or a module.
 const RESOURCE_META: &[&str] =
     &["count", "for_each", "depends_on", "lifecycle", "provider", "provisioner", "connection"];
-const MODULE_META: &[&str] = &["count", "for_each", "depends_on", "lifecycle", "providers", "source", "version"];
+pub const MODULE_META: &[&str] = &["count", "for_each", "depends_on", "lifecycle", "providers", "source", "version"];
+
+/// In bytes. Parsing takes many times a file's size in memory.
+pub const LARGEST_FILE: u64 = 32 << 20;
 
 pub struct Folder {
     /// By the keys of `Module::blocks`.
@@ -142,6 +145,9 @@ fn files(dir: &Path, tofu: bool) -> Vec<String> {
 
 fn declarations(path: &Path) -> Result<Vec<Declaration>, Problem> {
     let name = discover::shown(path);
+    if fs::metadata(path).is_ok_and(|file| file.len() > LARGEST_FILE) {
+        return Err(Problem::TooLarge(name));
+    }
     let bytes = fs::read(path).map_err(|error| Problem::Unreadable(name.clone(), error.kind()))?;
     let text = String::from_utf8_lossy(&bytes);
     let file = Arc::new(File::new(name, text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned()));

@@ -18,7 +18,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use declaration::{Allow, Declaration, File, Item};
 pub use discover::Search;
-pub use folder::Declared;
+pub use folder::{Declared, MODULE_META};
 pub use literals::{Kind, Literal};
 pub use references::quote;
 
@@ -39,6 +39,10 @@ pub enum Problem {
     Unreadable(String, std::io::ErrorKind),
     #[error("{0} has a syntax error at line {1}")]
     Syntax(String, usize),
+    #[error("{0} nests or chains expressions too deeply at line {1}")]
+    TooDeep(String, usize),
+    #[error("{0} is larger than {mib} MiB", mib = folder::LARGEST_FILE >> 20)]
+    TooLarge(String),
     #[error("the configuration in {0} is not the one that was planned (`{1}` differs)")]
     Stale(String, String),
     #[error("the module `{0}` is not installed")]

@@ -10,8 +10,10 @@ use hcl_edit::structure::{Block, BlockLabel, Structure};
 use super::{Allow, Declaration, File, Item, Problem, literals, references};
 
 pub fn read(file: &Arc<File>) -> Result<Vec<Declaration>, Problem> {
-    let body = hcl_edit::parser::parse_body(&file.text)
-        .map_err(|error| Problem::Syntax(file.name.clone(), error.location().line()))?;
+    let body = hcl_edit::parser::parse_body(&file.text).map_err(|error| {
+        let problem = if error.message().contains("at most") { Problem::TooDeep } else { Problem::Syntax };
+        problem(file.name.clone(), error.location().line())
+    })?;
     // A `check` block may hold a data source, which the plan lists with the others.
     let checked = body.get_blocks("check").flat_map(|check| check.body.get_blocks("data"));
     Ok(body.blocks().chain(checked).filter_map(|block| declaration(file, block)).collect())
