@@ -539,3 +539,44 @@ mod on_a_terminal {
         assert_eq!(Terminal::run(command(dir.path()).args(["check", "."])).expect("Checked 2 of 2").finish().0, 0);
     }
 }
+
+/// The recorded clobber, with its one change edited.
+fn edited(edit: impl FnOnce(&mut Value)) -> Run {
+    let mut plan: Value = serde_json::from_str(&recorded()).unwrap();
+    edit(&mut plan["resource_changes"][0]);
+    piped(plan.to_string(), &["-"])
+}
+
+#[test]
+fn a_change_that_contradicts_itself_is_refused() {
+    for wrong in [json!("CANARY"), json!(true), json!([])] {
+        for side in ["before", "after"] {
+            edited(|entry| entry["change"][side] = wrong.clone()).refused(&["is not an object"]);
+        }
+    }
+    edited(|entry| entry["mode"] = json!("data")).refused(&["its address contradicts"]);
+    edited(|entry| entry["type"] = json!("terraform_data")).refused(&["its address contradicts"]);
+    edited(|entry| entry["address"] = json!("module.a.".repeat(20_000) + "local_file.f")).refused(&["128 levels"]);
+}
+
+#[test]
+fn stripped_values_are_unknown_and_a_replacement_without_them_never_passes() {
+    for side in ["before", "after"] {
+        let run = edited(|entry| {
+            entry["change"][side] = Value::Null;
+            entry["change"]["after_unknown"] = json!({});
+        });
+        assert!(run.brief().starts_with("1, error incomplete-plan"), "{}", run.brief());
+    }
+    let repo = support::repo::Repo::new("[[policy]]\nid = 'p'\ndeny = 'after.size > 1'\nmessage = 'm'\n", "");
+    repo.write("plan.json", plan([change("a_b.c", "create", Value::Null, Value::Null)]).to_string());
+    assert_eq!(repo.check(&[]).brief(), "0, warning p, note incomplete-plan");
+}
+
+#[test]
+fn a_complete_plan_that_omits_a_change_is_noted() {
+    let mut plan: Value = serde_json::from_str(&recorded()).unwrap();
+    plan["complete"] = json!(true);
+    plan["resource_changes"] = json!([change("terraform_data.a", "create", Value::Null, json!({}))]);
+    assert!(piped(plan.to_string(), &["-"]).first("message").contains("something has filtered it"));
+}

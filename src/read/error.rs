@@ -35,6 +35,8 @@ pub enum ReadError {
     Shape { line: usize, column: usize },
     #[error("one of the plan's changes has no address; {MAKE_IT_AGAIN}")]
     NoAddress,
+    #[error("one of the plan's changes {0}; {MAKE_IT_AGAIN}")]
+    Change(&'static str),
     #[error("the input is not valid JSON (line {0}), and not a plan; {MAKE_ONE}")]
     NotJson(usize),
     #[error("line {0} is neither a whole plan nor a known log line, so a plan may be truncated; {MAKE_IT_AGAIN}")]

@@ -7,7 +7,10 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::plan::{Action, Address, Disposal, Lazy, Map, Mode, Order, Path, Reason, Resource, Step, Value};
+use crate::read::ReadError;
 use crate::read::raw::{Input, Span};
+
+const DEEPEST_MODULE: usize = 128;
 
 /// Text that is borrowed from the input unless it holds an escape.
 #[derive(Deserialize)]
@@ -165,7 +168,61 @@ pub fn mode(word: Option<&Text<'_>>) -> Mode {
     if matches!(word.map(|word| &*word.0), Some("data" | "ephemeral")) { Mode::Data } else { Mode::Managed }
 }
 
+/// Whether a change has an old object, and whether it has a new one.
+fn has_sides(action: &Action) -> [bool; 2] {
+    [
+        matches!(action, Action::Update | Action::Delete | Action::Replace(_)),
+        matches!(action, Action::Update | Action::Create | Action::Replace(_)),
+    ]
+}
+
+fn is_object(raw: &RawValue) -> bool {
+    raw.get().starts_with('{')
+}
+
+impl Change<'_> {
+    /// For each side, whether the action calls for values and the plan has none. An object that is unknown as a
+    /// whole has none by right.
+    fn lacks(&self, action: &Action, input: &Input) -> [bool; 2] {
+        let [old, new] = has_sides(action);
+        let unknown = || marks(input, input.span(self.after_unknown));
+        [old && self.before.is_none(), new && self.after.is_none() && !unknown()]
+    }
+}
+
 impl Entry<'_> {
+    /// Refuses what no engine writes, and what would keep the rules from seeing the change.
+    pub fn validate(&self) -> Result<(), ReadError> {
+        if self.address.is_empty() {
+            return Err(ReadError::NoAddress);
+        }
+        let is_long = self.address.len() > DEEPEST_MODULE * "module.a.".len();
+        if is_long && Address::parse(&self.address).is_some_and(|address| address.modules.len() > DEEPEST_MODULE) {
+            return Err(ReadError::TooDeep);
+        }
+        if has_sides(&action(&self.change.actions).0) == [false; 2] {
+            return Ok(());
+        }
+        if ![self.change.before, self.change.after].into_iter().flatten().all(is_object) {
+            return Err(ReadError::Change("has a `before` or `after` that is not an object"));
+        }
+        let Some(address) = Address::parse(&self.address) else { return Ok(()) };
+        let is_managed = address.block.len() == address.type_name.len() + 1 + address.name.len();
+        if is_managed && mode(self.mode.as_ref()) != Mode::Managed
+            || self.type_name.as_ref().is_some_and(|name| name != address.type_name)
+        {
+            return Err(ReadError::Change("has a `mode` or `type` that its address contradicts"));
+        }
+        Ok(())
+    }
+
+    /// The action, if something has taken the values out of this change.
+    pub fn stripped(&self, input: &Input) -> Option<Action> {
+        let is_whole = self.change.before.is_some() && self.change.after.is_some();
+        let action = (!is_whole).then(|| action(&self.change.actions).0)?;
+        (self.change.lacks(&action, input) != [false; 2]).then_some(action)
+    }
+
     pub fn into_resource(self, input: &Input) -> Resource {
         let change = self.change;
         let (action, disposal) = action(&change.actions);
@@ -177,6 +234,7 @@ impl Entry<'_> {
         let identities = [change.before_identity, change.after_identity];
         let identified = matches!(action, Action::Replace(_)) && identities.iter().all(Option::is_some);
         let parsed_type = || Address::parse(&self.address).map(|address| address.type_name.to_owned());
+        let [no_before, no_after] = change.lacks(&action, input);
         let mut resource = Resource {
             type_name: self.type_name.or_else(parsed_type).unwrap_or_default(),
             address: self.address,
@@ -195,6 +253,11 @@ impl Entry<'_> {
             ..Resource::default()
         };
         resource.safeguards.disposal = disposal;
+        for (side, _) in
+            [(&mut resource.before, no_before), (&mut resource.after, no_after)].into_iter().filter(|own| own.1)
+        {
+            *side = Value::Unshown.into();
+        }
         resource
     }
 }

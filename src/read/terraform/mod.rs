@@ -16,10 +16,11 @@ pub use change::reason;
 
 use super::ReadError;
 use super::raw::Input;
-use crate::plan::{Gap, Lazy, Plan, Tool, Value};
+use crate::plan::{Action, Gap, Lazy, Plan, Tool, Value};
 
 const REDACTED: &str = "This redacted plan has no configuration and no state, so causes cannot be traced between \
                         resources. `terraform show -json` on the saved plan has both.";
+const AS_WRITTEN: &str = "Check the output of `show -json` as the engine wrote it.";
 
 #[derive(Deserialize)]
 pub struct Envelope<'a> {
@@ -53,8 +54,9 @@ impl Envelope<'_> {
         self.planned_values.is_some() || self.resource_changes.is_some() || self.errored == Some(true)
     }
 
-    /// `unlisted` counts the objects of the state that have no entry among the `listed` changes.
-    fn gaps(&self, listed: usize, unlisted: usize) -> Vec<Gap> {
+    /// `unlisted` counts the objects of the state that have no entry among the `listed` changes, and `stripped`
+    /// has the actions of the changes that lack their values.
+    fn gaps(&self, listed: usize, unlisted: usize, stripped: &[Action]) -> Vec<Gap> {
         let gap = |blocks, message: String, help: &str| Gap { blocks, message, help: help.to_owned() };
         let count = |list: &Option<Vec<IgnoredAny>>| list.as_ref().map_or(0, Vec::len);
         let mut gaps = Vec::new();
@@ -71,7 +73,7 @@ impl Envelope<'_> {
             gaps.push(gap(
                 true,
                 "The plan has planned resources but no `resource_changes`, so something has removed the list of changes.".into(),
-                "Check the output of `show -json` as the engine wrote it.",
+                AS_WRITTEN,
             ));
         } else if let deferred @ 1.. = count(&self.deferred_changes) {
             gaps.push(gap(
@@ -84,6 +86,24 @@ impl Envelope<'_> {
                 false,
                 "The plan is targeted, so it leaves out changes that a full plan would make.".into(),
                 "Plan without -target afterwards, and check that plan too.",
+            ));
+        } else if listed > 0 && unlisted > 0 {
+            gaps.push(gap(
+                false,
+                format!(
+                    "The plan lists no change for {unlisted} of the objects in its state, so something has filtered it."
+                ),
+                AS_WRITTEN,
+            ));
+        }
+        if let count @ 1.. = stripped.len() {
+            gaps.push(gap(
+                // Only its values tell a fatal replacement from a harmless one.
+                stripped.iter().any(|action| matches!(action, Action::Replace(_))),
+                format!(
+                    "The plan leaves out the values of {count} of its changes, so those were checked only in part."
+                ),
+                AS_WRITTEN,
             ));
         }
         if let actions @ 1.. = count(&self.action_invocations) {
@@ -103,9 +123,9 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
     if !matches!(version.split('.').next(), Some("0" | "1")) {
         return Err(ReadError::version(&version));
     }
-    if envelope.resource_changes.iter().flatten().any(|entry| entry.address.is_empty()) {
-        return Err(ReadError::NoAddress);
-    }
+    envelope.resource_changes.iter().flatten().try_for_each(change::Entry::validate)?;
+    let stripped: Vec<_> =
+        envelope.resource_changes.iter().flatten().filter_map(|entry| entry.stripped(input)).collect();
     // Around Terraform 1.0.0 drift had no address or key, so it cannot be matched to a change.
     envelope.resource_drift.iter_mut().for_each(|drift| drift.retain(|entry| !entry.address.is_empty()));
     let convert = |entries: Option<Vec<change::Entry>>| -> Vec<_> {
@@ -126,7 +146,7 @@ pub fn read(mut envelope: Envelope<'_>, input: &Input) -> Result<Plan, ReadError
     let (for_wiring, for_secrets) = (input.clone(), input.clone());
     Ok(Plan {
         tool: if opentofu { Tool::OpenTofu } else { Tool::Terraform },
-        gaps: envelope.gaps(listed, unlisted),
+        gaps: envelope.gaps(listed, unlisted, &stripped),
         drift: convert(envelope.resource_drift),
         resources,
         wiring: Lazy::new(move || configuration::wiring(&for_wiring, configuration, variables)),
