@@ -42,6 +42,15 @@ fn following<'n>(id: Id, names: impl IntoIterator<Item = &'n str>, limit: Foreca
     Recipe { floor: Forecast::Same, from: names.into_iter().map(|name| ((id, name.to_owned()), limit)).collect() }
 }
 
+/// Whether a text holds a date without its seconds. Made from `timestamp()`, it is the same until the clock moves on.
+fn holds_date(text: &str) -> bool {
+    let runs = text.split(|c: char| !c.is_ascii_digit() && !"-_./:T".contains(c));
+    runs.map(|run| run.replace(|c: char| !c.is_ascii_digit(), "")).any(|digits| {
+        let is_month = digits.get(4..6).is_some_and(|month| ("01"..="12").contains(&month));
+        digits.starts_with("20") && is_month && matches!(digits.len(), 6 | 8 | 10 | 12)
+    })
+}
+
 impl Facts<'_> {
     /// Whether the provider builds this attribute from a prefix and a unique suffix.
     fn is_prefixed(&self, id: Id, name: &str) -> bool {
@@ -216,6 +225,7 @@ impl Facts<'_> {
             return recipe;
         }
         match (configured, inputs.open) {
+            (Some(true), false) if strings(old).iter().any(|text| holds_date(text)) => Forecast::Unsure.into(),
             // Nothing unknown feeds it, so it is `uuid()`, `timestamp()`, or null and generated.
             (Some(true), false) => Forecast::Fresh.into(),
             (Some(true), true) if resource.action == Action::Create && !self.has_echoes() => Forecast::Fresh.into(),
