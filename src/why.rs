@@ -129,6 +129,23 @@ fn steps(facts: &Facts<'_>, chain: &[(usize, Id, String)]) -> Vec<(Id, &'static 
     early.map(|id| release(*id, "delete")).chain(middle).chain(late.map(|id| release(*id, "delete the old"))).collect()
 }
 
+/// Why a replacement creates first, as far as plan and source tell.
+fn order(facts: &Facts<'_>, id: Id) -> Option<String> {
+    if facts[id].action == Action::Replace(Order::Unknown) {
+        return Some("The plan does not say whether the delete or the create comes first.".to_owned());
+    }
+    facts[id].parsed_address().filter(|_| facts[id].action == Action::Replace(Order::CreateFirst))?;
+    let origin = facts.flag_origin(id);
+    let from = explain::names(facts, &origin.dependents);
+    let whose = match (origin.own, origin.dependents.is_empty()) {
+        (Some(true), _) => "its own".to_owned(),
+        (_, true) => return Some("The create comes first because of `create_before_destroy`.".to_owned()),
+        (Some(false), _) => format!("inherited from {from}"),
+        (None, _) => format!("its own or inherited from {from}"),
+    };
+    Some(format!("The create comes first because of `create_before_destroy`, {whose}."))
+}
+
 /// `findings` are those of the whole plan. The caller adds the ones that name the subject, once they are judged.
 pub fn explain(facts: &Facts<'_>, subject: Id, findings: &[rules::Finding]) -> Explanation {
     let text = |text: &str| clean(&facts.mask.scrub(text));
@@ -146,10 +163,13 @@ pub fn explain(facts: &Facts<'_>, subject: Id, findings: &[rules::Finding]) -> E
     let moved = facts[subject].previous_address.as_ref().map(|old| format!("It moves here from `{old}`."));
     let outlook = (!facts.unknown_causes(subject).is_empty())
         .then(|| explain::outlook(facts.victim_forecast(subject)).to_owned());
-    let unordered = (facts[subject].action == Action::Replace(Order::Unknown))
-        .then(|| "The plan does not say whether the delete or the create comes first.".to_owned());
-    let why =
-        own(subject).into_iter().chain(moved).chain(deferred).chain(at_roots.take(5)).chain(outlook).chain(unordered);
+    let why = own(subject)
+        .into_iter()
+        .chain(moved)
+        .chain(deferred)
+        .chain(at_roots.take(5))
+        .chain(outlook)
+        .chain(order(facts, subject));
     Explanation {
         address: clean(&facts.mask.address(&facts[subject].address)),
         name: name(subject),

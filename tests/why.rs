@@ -84,3 +84,22 @@ fn a_key_cannot_break_out_of_a_mermaid_label() {
     let node = run.stdout.lines().nth(1).unwrap();
     assert_eq!(node, r#"  n0["local_file.a#91;#34;#92;#34;#93;--#62;x#60;b#62;#34;#93;<br/>deleted"]"#);
 }
+
+#[test]
+fn a_create_first_order_is_traced_to_its_flag() {
+    let file = "module.app.module.site.module.writer.local_file.file";
+    let said = |args: &[&str]| why("file-cbd-inherited", &[&[file, "--format", "json"], args].concat()).stdout;
+    assert!(said(&["--source", "after"]).contains("`create_before_destroy`, inherited from `terraform_data.rollout`"));
+    assert!(said(&[]).contains("its own or inherited from `terraform_data.rollout`"));
+}
+
+#[test]
+fn without_source_a_trigger_is_the_nearest_dependency() {
+    for args in [&["--no-source"][..], &["--source", "after"]] {
+        let report = why("trigger-by-lifecycle", &[&["null_resource.last", "--format", "json"], args].concat()).json();
+        let tree = report["resources"][0]["tree"].as_array().unwrap();
+        let chain: Vec<_> = tree.iter().map(|branch| branch["address"].as_str().unwrap()).collect();
+        assert_eq!(chain, ["random_id.build", "null_resource.first", "null_resource.last"]);
+        assert_eq!(tree[2]["text"].as_str().unwrap().contains("probably"), args == ["--no-source"]);
+    }
+}

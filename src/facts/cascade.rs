@@ -84,12 +84,15 @@ impl Facts<'_> {
             // The trigger must be a managed resource of the same module.
             None => {
                 let local = |block: &&String| shared_module(&address, block) == address.module();
-                resource
-                    .depends_on
-                    .iter()
-                    .filter(local)
-                    .filter_map(|block| self.group(address.module(), block))
-                    .collect()
+                let near = resource.depends_on.iter().filter(local);
+                let all: Vec<_> =
+                    near.filter_map(|block| Some((block, self.group(address.module(), block)?))).collect();
+                // The state records indirect dependencies too. What another candidate depends on is further away.
+                let firsts =
+                    all.iter().filter_map(|(_, group)| group.ids.first()).filter(|id| self[**id].is_replaced());
+                let further: FxHashSet<_> =
+                    firsts.take(MOST_ROOTS).flat_map(|id| self[*id].depends_on.iter()).collect();
+                all.into_iter().filter(|(block, _)| !further.contains(block)).map(|(_, group)| group).collect()
             }
         };
         let instances = groups.into_iter().flat_map(|group| {

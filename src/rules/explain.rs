@@ -151,6 +151,7 @@ pub fn step(facts: &Facts<'_>, edge: &Edge) -> String {
             format!("{fate}: `{attribute}` is unknown")
         }
         Some((attribute, output)) => format!("{fate}: `{attribute}` comes from `{output}`"),
+        None if edge.guessed => format!("{fate}: `replace_triggered_by`, probably on that"),
         None => format!("{fate}: `replace_triggered_by`"),
     }
 }

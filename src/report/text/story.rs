@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::excerpt;
 use super::page::{Ink, Page};
-use crate::outcome::{Branch, Certainty, Finding, Severity};
+use crate::outcome::{Branch, Certainty, Excerpt, Finding, Severity};
 use crate::report::fold::{Story, advice, causes, connectors};
 
 const MOST_BRANCHES: usize = 12;
@@ -37,8 +37,12 @@ fn pictures(page: &mut Page, findings: &[&Finding]) {
         .min_by_key(|picture| Reverse(picture.labels.len()));
     let mut drawn = Vec::new();
     for picture in subject.into_iter().chain(findings.iter().flat_map(|finding| finding.excerpts.iter().skip(1))) {
-        if !drawn.contains(&&picture.text) {
-            drawn.push(&picture.text);
+        let repeats = |earlier: &&Excerpt| {
+            let same_start = earlier.name == picture.name && earlier.first_line == picture.first_line;
+            earlier.text == picture.text || same_start && earlier.text.starts_with(&picture.text)
+        };
+        if !drawn.iter().any(repeats) {
+            drawn.push(picture);
             page.line(&excerpt::draw(picture, page.style));
         }
     }
