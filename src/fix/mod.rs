@@ -216,7 +216,13 @@ impl<'f> Route<'f> {
         let children: std::collections::BTreeSet<_> = children.map(|id| &facts[*id].address).collect();
         if children.is_empty() {
             script.step("Plan everything again, and apply that plan if it passes the check.");
-            return script.apply("");
+            script.apply("");
+            if !self.pairs.by_to.is_empty() {
+                script.say(
+                    "A move can uncover a replacement. If the check blocks that, run `planlint fix` on the new plan.",
+                );
+            }
+            return;
         }
         script.step(&format!("Plan everything again, and replace {} along with the parent.", list(&children)));
         script.apply(&flags("replace", children));
