@@ -12,6 +12,12 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     near.into_iter().take(3).map(|(_, candidate)| candidate).collect()
 }
 
+/// Whether two different names are a slip of the hand apart.
+pub fn is_typo(written: &str, meant: &str) -> bool {
+    let most = if written.len() < 12 { 1 } else { 2 };
+    written.len().abs_diff(meant.len()) <= most && (1..=most).contains(&strsim::osa_distance(written, meant))
+}
+
 /// `; did you mean `x`?`, to end an error message with, or nothing.
 pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let near: Vec<_> = nearest(word, candidates).iter().map(|candidate| format!("`{candidate}`")).collect();

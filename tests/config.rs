@@ -507,3 +507,27 @@ fn why_and_fix_obey_the_config() {
     why().refused(&["planlint.toml:1"]);
     repo.run(&["fix", "plan.json"]).refused(&["planlint.toml:1"]);
 }
+
+#[test]
+fn a_misspelt_address_on_the_protect_list_warns() {
+    let repo = Repo::new("", "- module.app[0].terraform_data.ledger_a1\n= terraform_data.ledger_a1s");
+    let brief = |address: &str| repo.config(&format!("[[protect]]\naddress = '{address}'")).check(&[]).brief();
+    for slip in
+        ["module.apps", "module.App.*", "module.app.terraform_data.legder_a1", "module.app.terraform_data.ledger-a1"]
+    {
+        assert_eq!(brief(slip), "0, warning protected", "{slip}");
+    }
+    for other in ["module.api", "module.app[1]", "module.app2", "module.app.terraform_data.ledger_b1"] {
+        assert_eq!(brief(other), "0", "{other}");
+    }
+    repo.plan("- module.app.terraform_data.a\n= module.apps.terraform_data.a");
+    assert_eq!(brief("module.apps"), "0");
+}
+
+#[test]
+fn a_waiver_that_leaves_out_the_key_says_why_it_does_not_count() {
+    let repo = Repo::new(&WAIVE_LOSS.replace('*', "aws_dynamodb_table.cache"), TABLE);
+    assert_eq!(repo.check(&[]).brief(), "1, error data-loss");
+    assert!(repo.check(&[]).notices().contains("write `[*]` for any key"));
+    assert_eq!(repo.config(&WAIVE_LOSS.replace('*', "aws_dynamodb_table.cache[*]")).check(&[]).code, 0);
+}

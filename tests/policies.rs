@@ -306,3 +306,22 @@ fn the_pack_fails_on_no_recorded_plan_and_blocks_none_for_exposure() {
     alarms.retain(|own| exposures.iter().any(|id| own["rule"] == *id) && own["severity"] != "note");
     assert!(alarms.is_empty(), "{alarms:#?}");
 }
+
+#[test]
+fn a_name_that_is_misspelt_inside_quotes_does_not_pass_in_silence() {
+    let repo = Repo::new("", "~ acme_disk.a\n disk_size = 1 -> 2, disk_sizes = 1");
+    let check = |deny: &str, args: &[&str]| repo.config(&denying(deny)).check(args);
+    let slips = ["type == 'acme_dsk' && true", "type in ['acme_dsk']", "('disksize' in changed)"];
+    for deny in slips {
+        assert_eq!(check(deny, &[]).brief(), "0, warning p", "{deny}");
+    }
+    for deny in ["type == 'acme_bucket' && true", "('disk_sizes' in changed)", "('tags' in forced_by)"] {
+        assert_eq!(check(deny, &[]).brief(), "0", "{deny}");
+    }
+    check("('rule.port' in changed)", &[]).refused(&["planlint.toml:4", "not a top-level attribute"]);
+    let disk = json!({"acme_disk": {"block": {"attributes": {"disk_size": {"type": "number"}}}}});
+    repo.write("schema.json", json!({"provider_schemas": {"acme": {"resource_schemas": disk}}}).to_string());
+    for deny in slips {
+        check(deny, &["--schema=schema.json"]).refused(&["planlint.toml:4", "did you mean"]);
+    }
+}

@@ -60,7 +60,11 @@ impl Pass {
 fn names(waiver: &Waiver, finding: &Finding) -> bool {
     waiver.fingerprint.as_ref().is_none_or(|own| *own == finding.fingerprint)
         && waiver.rule.as_ref().is_none_or(|own| *own == finding.rule)
-        && waiver.address.as_ref().is_none_or(|own| own.matches(finding.address.as_deref().unwrap_or("")))
+        && waiver.address.as_ref().is_none_or(|own| own.covers_address(address_of(finding)))
+}
+
+fn address_of(finding: &Finding) -> &str {
+    finding.address.as_deref().unwrap_or("")
 }
 
 impl<'a> Passes<'a> {
@@ -102,7 +106,10 @@ impl<'a> Passes<'a> {
         for (waiver, trusted) in self.waivers.iter().filter(|(waiver, _)| names(waiver, finding)) {
             let expired =
                 waiver.expires.filter(|last| *last < today()).map(|last| format!("the waiver expired on {last}"));
-            let refusal = expired.or_else(|| below_floor().filter(|_| !trusted).map(str::to_owned));
+            // What would do on the protect list is too loose here, but was surely meant to match.
+            let inexact = waiver.address.as_ref().filter(|own| !own.matches(address_of(finding)));
+            let inexact = inexact.map(|_| "a waiver must match the whole address; write `[*]` for any key".to_owned());
+            let refusal = inexact.or(expired).or_else(|| below_floor().filter(|_| !trusted).map(str::to_owned));
             attempts.push((
                 Pass { expires: waiver.expires, ..Pass::new(&waiver.reason, &waiver.place.to_string()) },
                 refusal,

@@ -25,6 +25,10 @@ enum Shape<'a> {
     Record(&'static str, Vec<String>),
     /// A field that is one of these words.
     Word(&'static str, &'static [&'static str]),
+    /// The name of a resource type.
+    Type,
+    /// The names of a resource's attributes.
+    Names,
     /// A resource of any type, perhaps of a provider that the schema lacks.
     Resource,
     /// A resource or a block, as each of the policy's types declares it.
@@ -38,6 +42,16 @@ struct Checker<'a> {
     schema: &'a Schema,
     lets: Vec<Shape<'a>>,
     locals: Vec<Shape<'a>>,
+    quoted: Quoted,
+}
+
+/// The names that a policy writes as text, where a misspelling is only a comparison that never holds.
+#[derive(Default)]
+pub struct Quoted {
+    /// Compared with `type`.
+    pub types: Vec<Pattern>,
+    /// Looked for in `changed` or `forced_by`.
+    pub attributes: Vec<String>,
 }
 
 /// Refuses a type that the schema lacks although it covers that type's provider.
@@ -51,15 +65,16 @@ pub fn check_type(pattern: &Pattern, schema: &Schema) -> Result<(), String> {
     Err(format!("the schema has no resource type `{name}`{}", did_you_mean(name, types())))
 }
 
-pub fn check(policy: &Policy, schema: &Schema) -> Result<(), ConfigError> {
-    let mut checker = Checker { policy, schema, lets: Vec::new(), locals: Vec::new() };
+pub fn check(policy: &Policy, schema: &Schema) -> Result<Quoted, ConfigError> {
+    let mut checker = Checker { policy, schema, lets: Vec::new(), locals: Vec::new(), quoted: Quoted::default() };
     for node in &policy.lets {
         let shape = checker.shape(node)?;
         checker.lets.push(shape);
     }
     let texts = [&policy.message].into_iter().chain(&policy.unknown_message).chain(&policy.help);
     let quoted = texts.flat_map(|text| &text.0).flat_map(|(_, node)| node);
-    checker.each([&policy.deny].into_iter().chain(&policy.related).chain(quoted))
+    checker.each([&policy.deny].into_iter().chain(&policy.related).chain(quoted))?;
+    Ok(checker.quoted)
 }
 
 /// A pattern that the schema does not cover may stand for types with any attributes.
@@ -127,13 +142,46 @@ impl<'a> Checker<'a> {
             }
             Node::Call(name, args, place) => {
                 let shapes: Vec<_> = args.iter().map(|arg| self.shape(arg)).collect::<Result<_, _>>()?;
-                anything(check_words(name, &shapes, args).map_err(|message| place.error(message)))
+                anything(self.check_words(name, &shapes, args).map_err(|message| place.error(message)))
             }
             Node::And(nodes) | Node::Or(nodes) | Node::List(nodes) => anything(self.each(nodes)),
             Node::If(parts) => anything(self.each(&**parts)),
             Node::Map(entries) => anything(self.each(entries.iter().flat_map(|(key, value)| [key, value]))),
             Node::Matches(text, _) => anything(self.each([&**text])),
         }
+    }
+
+    /// Refuses a comparison with a word that the field never holds, as in `action == "destroy"`.
+    fn check_words(&mut self, operator: &str, shapes: &[Shape<'a>], args: &[Node]) -> Result<(), String> {
+        let (field, words) = match (operator, shapes, args) {
+            (EQUALS | NOT_EQUALS, [field, _], [_, word @ Node::Const(_)])
+            | (EQUALS | NOT_EQUALS, [_, field], [word, _])
+            | (IN, [_, field @ Shape::Names], [word, _]) => (field, std::slice::from_ref(word)),
+            (IN, [field, _], [_, Node::List(words)]) => (field, &words[..]),
+            _ => return Ok(()),
+        };
+        for word in words {
+            let Node::Const(Val::Text(text)) = word else { continue };
+            match field {
+                Shape::Word(field, known) if !known.contains(&&**text) => {
+                    return Err(format!("`{field}` is never \"{text}\"; it is one of {}", known.join(", ")));
+                }
+                Shape::Type => {
+                    let Ok(name) = Pattern::try_from(text.to_string()) else { continue };
+                    check_type(&name, self.schema)?;
+                    self.quoted.types.push(name);
+                }
+                Shape::Names if text.contains(['.', '[']) => {
+                    return Err(format!("\"{text}\" is not a top-level attribute; compare it in `before` and `after`"));
+                }
+                Shape::Names => {
+                    self.select(resource(self.policy.types.as_deref(), self.schema), word, false)?;
+                    self.quoted.attributes.push(text.to_string());
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     fn select(&self, of: Shape<'a>, key: &Node, optional: bool) -> Result<Shape<'a>, String> {
@@ -165,6 +213,8 @@ impl<'a> Checker<'a> {
 fn field<'a>(name: &str) -> Shape<'a> {
     match name {
         "action" => Shape::Word("action", ACTIONS),
+        "type" => Shape::Type,
+        "changed" | "forced_by" => Shape::Names,
         "role" => Shape::Word("role", ROLES),
         "tool" => Shape::Word("tool", TOOLS),
         "intent" => Shape::Word("intent", &["apply", "destroy"]),
@@ -175,22 +225,4 @@ fn field<'a>(name: &str) -> Shape<'a> {
         }
         _ => Shape::Anything,
     }
-}
-
-/// Refuses a comparison with a word that the field never holds, as in `action == "destroy"`.
-fn check_words(operator: &str, shapes: &[Shape<'_>], args: &[Node]) -> Result<(), String> {
-    let (field, known, words) = match (operator, shapes, args) {
-        (EQUALS | NOT_EQUALS, [Shape::Word(field, known), _], [_, word])
-        | (EQUALS | NOT_EQUALS, [_, Shape::Word(field, known)], [word, _]) => {
-            (field, known, std::slice::from_ref(word))
-        }
-        (IN, [Shape::Word(field, known), _], [_, Node::List(words)]) => (field, known, &words[..]),
-        _ => return Ok(()),
-    };
-    words.iter().try_for_each(|word| match word {
-        Node::Const(Val::Text(word)) if !known.contains(&&**word) => {
-            Err(format!("`{field}` is never \"{word}\"; it is one of {}", known.join(", ")))
-        }
-        _ => Ok(()),
-    })
 }

@@ -135,6 +135,7 @@ pub struct Policy {
     severity: Level,
     on_unknown: Option<Level>,
     on_computed: Option<Level>,
+    quoted: attributes::Quoted,
 }
 
 impl fmt::Debug for Policy {
@@ -221,12 +222,12 @@ impl Policy {
             on_unknown: form.on_unknown,
             on_computed: form.on_computed,
             opt_in: false,
+            quoted: attributes::Quoted::default(),
             place,
             scope,
             lets,
         };
-        attributes::check(&policy, schema)?;
-        Ok(policy)
+        Ok(Self { quoted: attributes::check(&policy, schema)?, ..policy })
     }
 
     pub fn opt_in(self) -> Self {

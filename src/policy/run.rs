@@ -13,6 +13,7 @@ use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Path, Resource};
 use crate::rules::{Finding, Spot, explain};
 use crate::setting::{Level, Pattern, RuleSetting};
+use crate::suggest::is_typo;
 
 const MOST_LABELS: usize = 3;
 
@@ -83,20 +84,37 @@ impl Policy {
         // The pack is for many provider versions, and an attribute that one of them lacks is no misspelling.
         let context = Context { closed: context.closed && !self.opt_in, ..context };
         let answers = self.answers(facts, context, setting.map(|setting| &setting.options))?;
-        let misspelt = self.types.iter().flatten().filter_map(|pattern| self.misspelt_type(facts, pattern, mild));
-        Ok(answers.into_iter().filter_map(graded).chain(misspelt).collect())
+        Ok(answers.into_iter().filter_map(graded).chain(self.misspellings(facts, mild)).collect())
     }
 
-    /// Without a schema, a mistyped type shows only when a plan changes the type that was meant.
-    fn misspelt_type(&self, facts: &Facts<'_>, pattern: &Pattern, severity: Severity) -> Option<Finding> {
-        let mut changes =
-            facts.changes().filter(|id| !self.opt_in && facts[*id].is_managed() && !self.has_type(&facts[*id]));
-        let id = changes.find(|id| pattern.misspells_type(facts, *id))?;
-        let (written, meant) = (pattern.as_str(), &facts[id].type_name);
-        let message = format!("The policy does not judge {}: it names the type `{written}`.", explain::name(facts, id));
-        let help = format!("If `{meant}` is meant, correct `types` in the policy at {}.", self.place);
-        let finding = Finding::new(severity, id, message, help).certainty(Certainty::Possible).hazard(written);
-        Some(Finding { rule: self.id.clone(), ..finding })
+    /// Without a schema, a mistyped name shows only when a plan changes the type or the attribute that was meant.
+    fn misspellings(&self, facts: &Facts<'_>, severity: Severity) -> Vec<Finding> {
+        if self.opt_in {
+            return Vec::new();
+        }
+        let changes = || facts.changes().filter(|id| facts[*id].is_managed());
+        let finding = |id, what: &str, written: &str, meant: &str| {
+            let message = format!("The policy may miss {}: it names the {what} `{written}`.", explain::name(facts, id));
+            let help = format!("If `{meant}` is meant, correct the policy at {}.", self.place);
+            let finding = Finding::new(severity, id, message, help).certainty(Certainty::Possible).hazard(written);
+            Finding { rule: self.id.clone(), ..finding }
+        };
+        let of_type = |(pattern, is_quoted): (&Pattern, bool)| {
+            let id = changes()
+                .find(|id| (is_quoted || !self.has_type(&facts[*id])) && pattern.misspells_type(facts, *id))?;
+            Some(finding(id, "type", pattern.as_str(), &facts[id].type_name))
+        };
+        let of_attribute = |written: &String| {
+            changes().filter(|id| self.has_type(&facts[*id]) && self.has_action(&facts[*id])).find_map(|id| {
+                let resource = &facts[id];
+                let meant = resource.changed().into_iter().find(|name| is_typo(written, name))?;
+                let mut names = resource.before.entries().chain(resource.after.entries());
+                names.all(|(name, _)| name != written).then(|| finding(id, "attribute", written, meant))
+            })
+        };
+        let listed = self.types.iter().flatten().map(|pattern| (pattern, false));
+        let types = listed.chain(self.quoted.types.iter().map(|pattern| (pattern, true)));
+        types.filter_map(of_type).chain(self.quoted.attributes.iter().filter_map(of_attribute)).collect()
     }
 
     pub(super) fn answers(

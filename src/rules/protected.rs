@@ -1,10 +1,11 @@
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::explain::{fate, happens, name};
 use super::{Finding, Rule, Settings, Spot, page};
 use crate::facts::{Facts, Id};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Segment, Value};
+use crate::plan::{Action, Value};
 use crate::setting::Pattern;
 
 pub const RULE: Rule = Rule {
@@ -36,10 +37,18 @@ fn check(facts: &Facts<'_>, settings: &Settings) -> Vec<Finding> {
     }
     let existing = |id: &Id| facts[*id].is_managed() && facts[*id].action != Action::Create;
     let touched = |id: &Id| facts[*id].action != Action::Keep || facts[*id].previous_address.is_some();
-    facts.ids().filter(existing).filter(touched).filter_map(|id| judge(facts, id, &settings.protect)).collect()
+    let is_absent = |pattern: &Pattern| !facts.plan.resources.iter().any(|own| pattern.covers_address(&own.address));
+    let absent: Vec<_> = settings
+        .protect
+        .iter()
+        .map(|entry| LazyCell::new(move || entry.address.as_ref().is_some_and(is_absent)))
+        .collect();
+    let judged = |id| judge(facts, id, &settings.protect, &|at| *absent[at]);
+    facts.ids().filter(existing).filter(touched).filter_map(judged).collect()
 }
 
-fn judge(facts: &Facts<'_>, id: Id, list: &[Protect]) -> Option<Finding> {
+/// `is_absent` says whether the entry at a position has an address that matches nothing in the plan.
+fn judge(facts: &Facts<'_>, id: Id, list: &[Protect], is_absent: &dyn Fn(usize) -> bool) -> Option<Finding> {
     let resource = &facts[id];
     let old_address = resource.previous_address.as_deref().unwrap_or(&resource.address);
     let typed = || list.iter().filter(|entry| entry.type_name.as_ref().is_none_or(|own| own.matches_type(resource)));
@@ -70,12 +79,19 @@ fn judge(facts: &Facts<'_>, id: Id, list: &[Protect]) -> Option<Finding> {
             Severity::Warning,
             id,
             message,
-            "Protect it by its address or its exact type, which every plan shows.",
+            "Protect it by its exact address or type, which every plan shows.",
         );
         finding.certainty(Certainty::Possible).why([why, entry.cite()]).hazard("doubt").caused(facts, id)
     };
     if let Some(entry) = typed().find(|entry| old(entry).is_none()) {
         return Some(doubt(entry, "The plan does not show its tags.".into()));
+    }
+    let misspelt = list.iter().enumerate().find_map(|(at, entry)| {
+        let written = entry.address.as_ref().filter(|own| own.misspells_address(old_address) && is_absent(at))?;
+        Some(doubt(entry, format!("The list names `{}`, which is not in this plan.", written.as_str())))
+    });
+    if misspelt.is_some() {
+        return misspelt;
     }
     list.iter().find_map(|entry| {
         let written =
@@ -104,7 +120,7 @@ fn escapes(facts: &Facts<'_>, id: Id, entry: &Protect) -> Finding {
 impl Protect {
     /// `None` if the plan does not show the tags.
     fn covers(&self, address: &str, values: &Value) -> Option<bool> {
-        if self.address.as_ref().is_some_and(|pattern| !covers_address(pattern, address)) {
+        if self.address.as_ref().is_some_and(|pattern| !pattern.covers_address(address)) {
             return Some(false);
         }
         let answers: Vec<_> = self.tags.iter().map(|(key, wanted)| has_tag(values, key, wanted)).collect();
@@ -120,26 +136,6 @@ impl Protect {
         let reason = reason.map(|reason| format!(": {}", reason.trim_end_matches('.')));
         format!("The protect list has it at {}{}.", self.place, reason.unwrap_or_default())
     }
-}
-
-/// A resource stands for its instances and a module for all in it, and keys may be left out of the pattern.
-fn covers_address(pattern: &Pattern, address: &str) -> bool {
-    let (segments, "") = Segment::scan(address) else { return pattern.matches(address) };
-    let mut spellings = vec![String::new()];
-    for (depth, Segment { name, key, .. }) in segments.iter().enumerate() {
-        let dot = if depth == 0 { "" } else { "." };
-        // Each key doubles the spellings. Past any real nesting, only the first and the last are kept.
-        if spellings.len() > 256 {
-            spellings.drain(1..spellings.len() - 1);
-        }
-        let keys: &[&str] = if key.is_empty() { &[""] } else { &[key, ""] };
-        spellings =
-            spellings.iter().flat_map(|start| keys.iter().map(move |key| format!("{start}{dot}{name}{key}"))).collect();
-        if depth % 2 == 1 && spellings.iter().any(|spelling| pattern.matches(spelling)) {
-            return true;
-        }
-    }
-    pattern.matches(address)
 }
 
 fn has_tag(values: &Value, key: &str, wanted: &Pattern) -> Option<bool> {

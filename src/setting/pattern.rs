@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::facts::{Facts, Id};
 use crate::plan::{Resource, Segment};
+use crate::suggest::is_typo;
 
 /// It keeps every pattern far below the size at which a regex stops compiling.
 const LONGEST: usize = 2000;
@@ -59,6 +60,30 @@ impl Pattern {
         })
     }
 
+    /// A resource stands for its instances and a module for all in it, and keys may be left out of the pattern.
+    pub fn covers_address(&self, address: &str) -> bool {
+        any_spelling(address, |spelling| self.matches(spelling))
+    }
+
+    /// Whether this would cover the address but for a slip of the hand.
+    pub fn misspells_address(&self, address: &str) -> bool {
+        let plain = |text: &str| text.to_lowercase().replace('-', "_");
+        let written = plain(self.text.trim_end_matches("[*]").trim_end_matches(".*"));
+        let sorted = |text: &str, test: fn(&u8) -> bool| {
+            let mut bytes: Vec<_> = text.bytes().filter(test).collect();
+            bytes.sort_unstable();
+            bytes
+        };
+        // Siblings differ by a digit or by one letter in the same place, as `db1` and `db2` or `zone_a` and `zone_b`.
+        let is_slip = |own: &str| {
+            own.len().abs_diff(written.len()) <= 1
+                && strsim::osa_distance(own, &written) <= 1
+                && sorted(own, u8::is_ascii_digit) == sorted(&written, u8::is_ascii_digit)
+                && (own.len() != written.len() || sorted(own, |_| true) == sorted(&written, |_| true))
+        };
+        any_spelling(address, |spelling| is_slip(&plain(spelling)))
+    }
+
     /// A type matches by the catalogue's name for it or by the engine's.
     pub fn matches_type(&self, resource: &Resource) -> bool {
         self.matches(&resource.type_name) || resource.engine_type.as_deref().is_some_and(|name| self.matches(name))
@@ -68,11 +93,10 @@ impl Pattern {
     pub fn misspells_type(&self, facts: &Facts<'_>, id: Id) -> bool {
         let (written, own) = (self.as_str(), &facts[id].type_name);
         self.is_literal()
-            && written.len().abs_diff(own.len()) <= 2
+            && is_typo(written, own)
             && facts.catalog.get(written).is_none()
             && !facts.schema.types.contains_key(written)
             && !facts.by_type().contains_key(written)
-            && strsim::osa_distance(written, own) <= if written.len() < 12 { 1 } else { 2 }
     }
 
     /// Refuses a pattern that no address can match, which would protect nothing without a word.
@@ -90,9 +114,30 @@ impl Pattern {
             None if rest.starts_with(['\\', '{', '(', '|', '^', '$', ',']) || rest.starts_with(".{") => {
                 Err("an address pattern knows only the wildcards `*` and `?`; write one entry for each address".into())
             }
+            None if rest == "." => Err(format!("the address ends in a dot; did you mean `{}*`?", self.text)),
             _ => Ok(()),
         }
     }
+}
+
+/// Whether the test holds for the address or a module around it, with or without each key.
+fn any_spelling(address: &str, test: impl Fn(&str) -> bool) -> bool {
+    let (segments, "") = Segment::scan(address) else { return test(address) };
+    let mut spellings = vec![String::new()];
+    for (depth, Segment { name, key, .. }) in segments.iter().enumerate() {
+        let dot = if depth == 0 { "" } else { "." };
+        // Each key doubles the spellings. Past any real nesting, only the first and the last are kept.
+        if spellings.len() > 256 {
+            spellings.drain(1..spellings.len() - 1);
+        }
+        let keys: &[&str] = if key.is_empty() { &[""] } else { &[key, ""] };
+        spellings =
+            spellings.iter().flat_map(|start| keys.iter().map(move |key| format!("{start}{dot}{name}{key}"))).collect();
+        if depth % 2 == 1 && spellings.iter().any(|spelling| test(spelling)) {
+            return true;
+        }
+    }
+    test(address)
 }
 
 #[cfg(test)]
@@ -124,7 +169,7 @@ mod tests {
 
     #[test]
     fn an_address_that_cannot_match_is_refused() {
-        for text in ["a.b[eu]", "a.b['eu']", "a.b[0", "a.b[\"eu]", "a.{b,c}", r"a\.b", "^a.b$"] {
+        for text in ["a.b[eu]", "a.b['eu']", "a.b[0", "a.b[\"eu]", "a.{b,c}", r"a\.b", "^a.b$", "module.a."] {
             assert!(pattern(text).check_address().is_err(), "{text}");
         }
         for text in ["a.b[*]", "a.b[\"e*", "a.b[?]", "*", "Table", "Outer/Table", "urn:pulumi:s::p::t::a[b]"] {
