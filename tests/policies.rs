@@ -303,7 +303,9 @@ fn the_pack_fails_on_no_recorded_plan_and_blocks_none_for_exposure() {
     assert_eq!(run.code, 1, "{}", run.stderr);
     let exposures = ["open-ingress", "public-bucket", "public-database", "encryption-removed", "iam-wildcard"];
     let mut alarms = run.findings();
-    alarms.retain(|own| exposures.iter().any(|id| own["rule"] == *id) && own["severity"] != "note");
+    alarms.retain(|own| {
+        exposures.iter().any(|id| own["rule"] == *id) && (own["certainty"] != "possible" || own["blocks"] == true)
+    });
     assert!(alarms.is_empty(), "{alarms:#?}");
 }
 
