@@ -270,3 +270,27 @@ fn source_past_a_limit_is_left_out_and_not_called_wrong() {
     fs::File::create(dir.path().join("x.tf")).unwrap().set_len(33 << 20).unwrap();
     assert!(said().contains("x.tf is larger than 32 MiB"));
 }
+
+#[test]
+fn an_edited_local_hides_no_finding_and_a_volatile_one_is_believed() {
+    let name = "file-cbd-deferred-local";
+    let source = fs::read_to_string(case(name).join("after/main.tf")).unwrap();
+    let dir = tree(&[("plan.json", &fs::read_to_string(case(name).join("plan.json")).unwrap())]);
+    let with = |local: &str| {
+        write(dir.path(), "main.tf", source.replace("data.local_file.name.content", local));
+        check(dir.path(), &["plan.json"]).brief()
+    };
+    for local in ["data.local_file.name.content", "\"app\""] {
+        assert_eq!(with(local), "1, error deposed-clobber, warning unknown-cascade", "{local}");
+    }
+    assert_eq!(with("uuid()"), "0");
+}
+
+#[test]
+fn a_trigger_that_was_edited_away_is_still_traced() {
+    let plan = fs::read_to_string(case("trigger-by-lifecycle").join("plan.json")).unwrap();
+    let source = fs::read_to_string(case("trigger-by-lifecycle").join("after/main.tf")).unwrap();
+    let dir = tree(&[("plan.json", &plan), ("main.tf", &source.replace("[null_resource.first]", "[]"))]);
+    let text = planlint(dir.path(), &["why", "plan.json", "null_resource.last"]).stdout;
+    assert!(text.contains("The root is `random_id.build`"), "{text}");
+}

@@ -76,6 +76,8 @@ impl Facts<'_> {
         let resource = self.resource(id);
         let Some(address) = resource.parsed_address() else { return Vec::new() };
         let declared = self.block(id).and_then(|block| Some((block, &block.lifecycle.as_ref()?.replace_triggered_by)));
+        // The engine says that a trigger fired, so a source without one was edited since.
+        let declared = declared.filter(|(_, references)| !references.is_empty());
         let groups: Vec<_> = match declared {
             Some((block, references)) => {
                 let resolved = self.resolve(scope(&address), block, references);

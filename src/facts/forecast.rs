@@ -235,7 +235,7 @@ impl Facts<'_> {
         }
     }
 
-    fn is_forced(&self, id: Id, name: &str) -> bool {
+    pub(super) fn is_forced(&self, id: Id, name: &str) -> bool {
         self[id].forced_by.iter().any(|path| path.root() == name)
     }
 

@@ -199,7 +199,10 @@ impl Facts<'_> {
             found.retain(|input| input.seen != Some(false));
         }
         found.extend(named);
-        if resolved.open {
+        // The engine blames an unknown that the source does not account for, so a local was edited since.
+        let is_stale = || self.is_forced(id, attribute) && resource.after.get(attribute).has_unknown();
+        let open = resolved.open || found.is_empty() && resolved.unverified && !resolved.volatile && is_stale();
+        if open {
             let explained = found.iter().any(|input| input.seen != Some(false));
             let mut bridged = self.bridge(reader);
             bridged.retain(|new| {
@@ -210,7 +213,7 @@ impl Facts<'_> {
         found.sort_by(|a, b| (&self[a.from].address, &a.output).cmp(&(&self[b.from].address, &b.output)));
         found.dedup();
         let outdated = resolved.referents.iter().any(|referent| self.is_outdated(reader.old, referent));
-        Inputs { found, open: resolved.open, outdated }
+        Inputs { found, open, outdated }
     }
 
     /// Whether an attribute is unknown, or refers to a resource that this plan creates.

@@ -26,6 +26,10 @@ pub struct Resolved {
     pub referents: Vec<Referent>,
     /// The trail breaks off somewhere, at a local or a dynamic block, so there may be more.
     pub open: bool,
+    /// The trail passes a local. The plan has none, so nothing shows that this one is the one that was planned.
+    pub unverified: bool,
+    /// The trail ends in a call such as `uuid()`.
+    pub volatile: bool,
 }
 
 /// Module calls, outermost first. The key is `None` where any instance of the call is meant.
@@ -85,7 +89,12 @@ impl<'a> Facts<'a> {
                         continue;
                     }
                     Target::Each => block.map(|block| vec![(scope.clone(), None, &block.repeat[..])]),
+                    Target::Volatile => {
+                        resolved.volatile = true;
+                        continue;
+                    }
                     Target::Local(name) => {
+                        resolved.unverified = true;
                         let local = self.module(&scope).and_then(|module| module.locals.get(name));
                         local.map(|references| vec![(scope.clone(), None, &references[..])])
                     }
@@ -132,9 +141,9 @@ impl<'a> Facts<'a> {
                 let nested =
                     |value: &crate::plan::Value| value.items().iter().any(|item| item.entries().next().is_some());
                 let dynamic = nested(resource.before.get(attribute)) || nested(resource.after.get(attribute));
-                Resolved { referents: Vec::new(), open: block.lifecycle.is_none() && dynamic }
+                Resolved { open: block.lifecycle.is_none() && dynamic, ..Resolved::default() }
             }
-            None => Resolved { referents: Vec::new(), open: true },
+            None => Resolved { open: true, ..Resolved::default() },
         };
         Rc::clone(cache.entry((block_address, attribute.to_owned())).or_insert_with(|| Rc::new(resolve())))
     }

@@ -66,6 +66,8 @@ pub enum Target {
     Local(String),
     /// `each.value`.
     Each,
+    /// A call whose result is not known until apply, such as `uuid()`. Only the source has these.
+    Volatile,
 }
 
 impl Reference {

@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
-use hcl_edit::expr::{Expression, ForExpr, Traversal, TraversalOperator};
+use hcl_edit::expr::{Expression, ForExpr, FuncCall, Traversal, TraversalOperator};
 use hcl_edit::template::{ForTemplateExpr, Template};
 use hcl_edit::visit::{self, Visit};
 use hcl_edit::{Decorated, Ident};
 
-use crate::plan::Reference;
+use crate::plan::{Reference, Target};
+
+const VOLATILE: [&str; 3] = ["uuid", "timestamp", "bcrypt"];
 
 struct Collector {
     /// Loop variables and iterators in scope. They look like references and are none.
@@ -91,6 +93,13 @@ impl Visit for Collector {
             self.found.extend(Reference::parse(text.strip_prefix("resource.").unwrap_or(&text)));
         }
         visit::visit_traversal(self, node);
+    }
+
+    fn visit_func_call(&mut self, node: &FuncCall) {
+        if VOLATILE.contains(&node.name.name.as_str()) {
+            self.found.push(Reference { target: Target::Volatile, key: String::new(), attribute: None });
+        }
+        visit::visit_func_call(self, node);
     }
 
     fn visit_for_expr(&mut self, node: &ForExpr) {
