@@ -45,3 +45,23 @@ resource "aws_api_gateway_gateway_response" "subject" {
   response_type = "UNAUTHORIZED"
   status_code   = "401"
 }
+
+resource "aws_api_gateway_resource" "base" {
+  rest_api_id = aws_api_gateway_rest_api.base.id
+  parent_id   = aws_api_gateway_rest_api.base.root_resource_id
+  path_part   = "base"
+}
+
+resource "aws_api_gateway_method" "base" {
+  rest_api_id   = aws_api_gateway_rest_api.base.id
+  resource_id   = aws_api_gateway_resource.base.id
+  http_method   = "GET"
+  authorization = "NONE"
+}
+
+resource "aws_api_gateway_integration" "subject" {
+  rest_api_id = aws_api_gateway_rest_api.base.id
+  resource_id = aws_api_gateway_resource.base.id
+  http_method = aws_api_gateway_method.base.http_method
+  type        = "MOCK"
+}

@@ -61,3 +61,8 @@ resource "aws_ssm_parameter" "subject" {
   type  = "String"
   value = "text"
 }
+
+resource "aws_kms_key_policy" "subject" {
+  key_id = aws_kms_key.base.id
+  policy = local.grant
+}

@@ -100,3 +100,24 @@ resource "aws_iam_openid_connect_provider" "subject" {
   client_id_list  = ["app"]
   thumbprint_list = ["0000000000000000000000000000000000000000"]
 }
+
+resource "aws_iam_group" "listed" {
+  name = "listed"
+}
+
+resource "aws_iam_group_membership" "subject" {
+  name  = "subject"
+  group = aws_iam_group.listed.name
+  users = [aws_iam_user.base.name]
+}
+
+resource "aws_iam_policy" "exclusive" {
+  name   = "exclusive"
+  policy = local.grant
+}
+
+resource "aws_iam_policy_attachment" "subject" {
+  name       = "subject"
+  roles      = [aws_iam_role.base.name]
+  policy_arn = aws_iam_policy.exclusive.arn
+}

@@ -68,3 +68,17 @@ resource "aws_sqs_queue_policy" "subject" {
   queue_url = aws_sqs_queue.base.url
   policy    = local.grant
 }
+
+resource "aws_cloudwatch_event_permission" "subject" {
+  principal    = "111111111111"
+  statement_id = "subject"
+}
+
+resource "aws_sqs_queue" "source" {
+  name = "source"
+}
+
+resource "aws_sqs_queue_redrive_policy" "subject" {
+  queue_url      = aws_sqs_queue.source.url
+  redrive_policy = jsonencode({ deadLetterTargetArn = aws_sqs_queue.base.arn, maxReceiveCount = 3 })
+}

@@ -97,3 +97,17 @@ resource "aws_route_table_association" "subject" {
   subnet_id      = aws_subnet.base[0].id
   route_table_id = aws_route_table.base.id
 }
+
+resource "aws_lb_target_group" "base" {
+  name        = "base"
+  port        = 80
+  protocol    = "HTTP"
+  target_type = "ip"
+  vpc_id      = aws_vpc.base.id
+}
+
+resource "aws_lb_target_group_attachment" "subject" {
+  target_group_arn = aws_lb_target_group.base.arn
+  target_id        = "10.0.0.10"
+  port             = 80
+}

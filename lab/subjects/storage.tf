@@ -92,3 +92,17 @@ resource "aws_backup_vault" "subject" {
 resource "aws_efs_file_system" "subject" {
   creation_token = "subject"
 }
+
+resource "aws_s3_bucket_server_side_encryption_configuration" "subject" {
+  bucket = aws_s3_bucket.base.id
+  rule {
+    apply_server_side_encryption_by_default {
+      sse_algorithm = "aws:kms"
+    }
+  }
+}
+
+resource "aws_s3_bucket_accelerate_configuration" "subject" {
+  bucket = aws_s3_bucket.base.id
+  status = "Enabled"
+}
