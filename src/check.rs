@@ -95,7 +95,13 @@ impl Checker {
         let among_others = among_others || loaded.plans.len() > 1;
         let item = |(plan, origin): (Plan, Origin)| {
             let is_nested = !plan.nesting.ids.is_empty() || !plan.nesting.awaits.is_empty();
-            let stack = if origin.stack.is_empty() { origin.name().to_string() } else { origin.stack.clone() };
+            // One folder can hold the plans of several stacks, and only some engines say which is which.
+            let stack = match (&plan.stack, origin.stack.as_str()) {
+                (None, "") => origin.name().to_string(),
+                (None, given) => given.to_owned(),
+                (Some(own), "") => own.clone(),
+                (Some(own), given) => format!("{given} ({own})"),
+            };
             let footprint =
                 if among_others { self.gate.footprint(&plan, &self.knowledge, &stack) } else { Footprint::default() };
             if is_nested || footprint.deletes_anything() {

@@ -115,7 +115,7 @@ impl<'a> Mask<'a> {
     /// A path as text. The keys of a secret map are secret too, so it may stop at the attribute.
     pub fn path(&self, resource: &Resource, path: &Path) -> String {
         let secret = resource.before.at(path).has_secret() || resource.after.at(path).has_secret();
-        let path = resource.spelling(path).unwrap_or(path);
+        let path = resource.spelling(path).unwrap_or_else(|| path.clone());
         if secret { path.root().to_owned() } else { self.scrub(&path.to_string()).into_owned() }
     }
 
@@ -126,7 +126,9 @@ impl<'a> Mask<'a> {
             Value::Unknown => "(known after apply)".into(),
             Value::Unshown => "(not in the plan)".into(),
             Value::Secret(_) => HIDDEN.into(),
-            Value::Bool(flag) => flag.to_string(),
+            Value::Bool(flag) => {
+                resource.dialect.word(path, *flag).map_or_else(|| flag.to_string(), |word| format!("\"{word}\""))
+            }
             Value::List(items) if items.is_empty() => "[]".into(),
             Value::String(text) if text.is_empty() => "\"\"".into(),
             _ if self.hides_attribute(resource, path) || value.has_secret() => HIDDEN.into(),

@@ -78,9 +78,20 @@ fn opens_plan(head: &[u8]) -> bool {
     ascii.trim_start().starts_with('{') && read::mentions_plan(&ascii)
 }
 
-/// Whether a plan begins somewhere in these bytes, as it does after a wrapper's lines.
+/// Whether a plan begins somewhere in these bytes, as it does after a wrapper's lines or a warning. Pulumi starts
+/// with the stack's settings, which can be long, and puts its summary last.
 fn is_wrapped(head: &[u8]) -> bool {
-    memchr::memmem::find(head, b"{\"format_version\"").is_some()
+    const OPENINGS: [&str; 7] = [
+        "{\"format_version\"",
+        "{\"config\":",
+        "{\"steps\":",
+        "{\"manifest\":",
+        "\"preludeEvent\":",
+        "\"ResourceChange\":",
+        "ChangeSetId:",
+    ];
+    let bare: String = head.iter().filter(|byte| byte.is_ascii_graphic()).map(|byte| char::from(*byte)).collect();
+    OPENINGS.iter().any(|opening| bare.contains(opening))
 }
 
 fn consider(path: PathBuf) -> Option<Entry> {

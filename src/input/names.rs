@@ -36,8 +36,9 @@ impl Name {
 
     /// Whether it is named like a plan command's redirected output.
     pub fn is_capture(&self) -> bool {
-        ["txt", "log", "out", "plan", "tfplan"].contains(&self.extension())
-            && self.expectation() > Expectation::Possible
+        let is_text = ["txt", "log", "out"].contains(&self.extension()) || PLAN.contains(&self.extension());
+        let is_yaml = ["yaml", "yml"].contains(&self.extension()) && self.0.contains("changeset");
+        (is_text || is_yaml) && self.expectation() > Expectation::Possible
     }
 
     /// Whether saved plans are named so, and nothing else is.

@@ -45,6 +45,9 @@ pub fn excerpt(facts: &Facts<'_>, id: Id, labels: &[Label]) -> Option<Excerpt> {
     let mut marks: Vec<(Option<&Path>, _, String)> = Vec::new();
     for label in labels.iter().filter(|label| label.resource == id) {
         let path = if let Spot::Attribute(path) = &label.spot { Some(path) } else { None };
+        if path.is_some_and(|path| resource.spelling(path).is_none()) {
+            continue;
+        }
         let said = clean(&facts.mask.scrub(&label.text));
         if let Some((_, _, earlier)) = marks.iter_mut().find(|(own, ..)| *own == path) {
             *earlier = format!("{earlier}; {said}");

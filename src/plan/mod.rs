@@ -1,6 +1,7 @@
 //! The neutral model of a plan. Every reader produces it, and nothing later knows a producer's format.
 
 mod address;
+mod dialect;
 mod lazy;
 mod path;
 mod resource;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 pub use address::{Address, Segment};
+pub use dialect::{Case, Dialect};
 pub use lazy::Lazy;
 pub use path::{Path, Step};
 pub use resource::{Action, Disposal, Link, Mode, Order, Position, ProviderChange, Reason, Resource, Safeguards};
@@ -47,6 +49,8 @@ impl Tool {
 #[derive(Debug, Default)]
 pub struct Plan {
     pub tool: Tool,
+    /// What the engine calls the stack, if the plan says.
+    pub stack: Option<String>,
     /// Changed and unchanged resources. An address and `deposed` together are unique.
     pub resources: Vec<Resource>,
     /// How many unchanged resources the plan counts and does not list.

@@ -1,6 +1,6 @@
 //! One resource instance and what the plan does to it.
 
-use super::{Address, Lazy, Path, Value};
+use super::{Address, Dialect, Lazy, Path, Value};
 
 #[derive(Debug, Default)]
 pub struct Resource {
@@ -12,8 +12,7 @@ pub struct Resource {
     pub type_name: String,
     /// The engine's name for the type, where that differs.
     pub engine_type: Option<String>,
-    /// The catalogue's paths, each with the engine's. That is empty for a setting that the engine lacks.
-    pub engine_paths: Lazy<Vec<(Path, Path)>>,
+    pub dialect: Lazy<Dialect>,
     /// The engine refuses a create whose name is taken, whatever the catalogue says of the type.
     pub exclusive: bool,
     pub mode: Mode,
@@ -155,9 +154,8 @@ impl Resource {
     }
 
     /// A path as the user writes it. `None` for a setting that this engine lacks.
-    pub fn spelling<'p>(&'p self, path: &'p Path) -> Option<&'p Path> {
-        let own = self.engine_paths.iter().find(|(ours, _)| ours == path).map_or(path, |(_, theirs)| theirs);
-        (path.0.is_empty() || !own.0.is_empty()).then_some(own)
+    pub fn spelling(&self, path: &Path) -> Option<Path> {
+        self.dialect.path(path)
     }
 
     pub fn parsed_address(&self) -> Option<Address<'_>> {

@@ -65,12 +65,14 @@ fn identify(fields: &Fields<'_>, text: &str, mismatch: Option<ReadError>) -> Doc
         Document::Record
     } else if let (Some(level), Some(message)) = (string("level"), string("msg")) {
         Document::Logged { failure: matches!(level.as_str(), "error" | "fatal"), message }
-    } else if pulumi::is_event(&keys) && (keys.len() == 1 || has("sequence") || has("timestamp")) {
+    } else if pulumi::is_event(&keys) {
         Document::Event { last: has("cancelEvent") }
     } else if pulumi::recognises(&keys) && PULUMI_MARKS.iter().any(|mark| text.contains(mark)) {
         pulumi::read(text).into()
     } else if cloudformation::recognises(&keys) {
         cloudformation::read(text).into()
+    } else if has("resources") && has("summary") && text.contains("urn:pulumi:") {
+        Document::Refused(ReadError::PulumiSummary)
     } else {
         Document::Refused(what_instead(&keys))
     }
@@ -90,6 +92,7 @@ pub fn what_instead(keys: &[&str]) -> ReadError {
         ["format_version"] | ["format_version", "terraform_version"] => ReadError::ShownState,
         _ if has("root_module") || has("resource") || has("terraform") && has("provider") => ReadError::Configuration,
         _ if has("version") && (has("deployment") || has("checkpoint")) => ReadError::PulumiState,
+        ["Id", "StackId"] | ["Id", "ResponseMetadata", "StackId"] => ReadError::ChangeSetId,
         _ if has("AWSTemplateFormatVersion") || has("Resources") => ReadError::Template,
         _ => ReadError::NotAPlan,
     }

@@ -4,6 +4,7 @@
 
 const MAKE_ONE: &str = "make a plan with `terraform plan -out=tfplan && terraform show -json tfplan > plan.json`";
 const MAKE_IT_AGAIN: &str = "write it again, as in `terraform show -json tfplan > plan.json`";
+const DESCRIBE: &str = "save one with `aws cloudformation describe-change-set --include-property-values --output json`";
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -41,7 +42,7 @@ pub enum ReadError {
     NotJson(usize),
     #[error("line {0} is neither a whole plan nor a known log line, so a plan may be truncated; {MAKE_IT_AGAIN}")]
     Stray(usize),
-    #[error("line {0} says that the command that wrote this input failed; fix that error, then {MAKE_ONE}")]
+    #[error("line {0} says that the command that wrote this input failed; fix that error and run it again")]
     Failed(usize),
 
     #[error("the input is not a plan; {MAKE_ONE}")]
@@ -68,13 +69,19 @@ pub enum ReadError {
         "the input is the human-readable text of a preview; make its JSON with `pulumi preview --json > plan.json`"
     )]
     PulumiText,
+    #[error(
+        "the input is the summary of `pulumi preview --output json`, which has no properties; make the preview with \
+         `pulumi preview --json > plan.json`"
+    )]
+    PulumiSummary,
     #[error("the input is a Pulumi state, not a preview; make one with `pulumi preview --json > plan.json`")]
     PulumiState,
-    #[error(
-        "the input is a CloudFormation template or diff, not a change set; save one with \
-         `aws cloudformation describe-change-set --include-property-values --output json`"
-    )]
+    #[error("the input is a CloudFormation template or diff, not a change set; {DESCRIBE}")]
     Template,
+    #[error("the input is what `create-change-set` prints, which is only the id of a change set; {DESCRIBE}")]
+    ChangeSetId,
+    #[error("the input is a change set in YAML, not in JSON; {DESCRIBE}")]
+    ChangeSetYaml,
     /// Only the engine can read this. The caller may ask it to.
     #[error("the input is a saved plan, which only its engine can read; {MAKE_IT_AGAIN}")]
     Saved,

@@ -159,6 +159,7 @@ impl<'a> Scanner<'a> {
             Noise::TextPlan => self.problem(self.at, |_| ReadError::Text),
             Noise::TextPreview => self.problem(self.at, |_| ReadError::PulumiText),
             Noise::TextDiff => self.problem(self.at, |_| ReadError::Template),
+            Noise::YamlChangeSet => self.problem(self.at, |_| ReadError::ChangeSetYaml),
         }
         self.logging = kind == Noise::Log;
     }

@@ -16,6 +16,7 @@ pub enum Noise {
     TextPlan,
     TextPreview,
     TextDiff,
+    YamlChangeSet,
     /// setup-terraform announcing a `show`, whose output must follow.
     Show,
     Log,
@@ -26,13 +27,14 @@ pub enum Noise {
 const ECHOES: [&str; 2] = ["::debug::stdout: ", "::set-output name=stdout::"];
 
 /// The first that matches decides.
-const KINDS: [(Noise, &str); 7] = [
+const KINDS: [(Noise, &str); 8] = [
     (
         Noise::TextPlan,
         r"(Terraform|OpenTofu) (will perform|used the selected)|Plan: [0-9]+ to |No changes\. |Changes to Outputs:|Objects have changed outside of|: Refreshing state\.\.\.|^ *# [^ ]+ (will|must) be ",
     ),
     (Noise::TextPreview, r"^Previewing (update|destroy|refresh|changes)"),
-    (Noise::TextDiff, r"^\[[-+~]\] AWS::|^AWSTemplateFormatVersion:|^(- )?ChangeSet(Id|Name):"),
+    (Noise::TextDiff, r"^\[[-+~]\] AWS::|^AWSTemplateFormatVersion:"),
+    (Noise::YamlChangeSet, r"^(- )?ChangeSet(Id|Name):"),
     (
         Noise::Failure,
         r"(^|[ \t\[:])(ERROR|ERRO|FATAL)($|[ \t\[\]:])|(^|[ \t│:])([Ee]rror|panic|fatal): |level=(error|fatal)|^(::|##\[)error|(exited with code|exit status|exit code|exitcode:+) ?[1-9]|^ *(Failed|Early Exits) +[1-9]|An error occurred|: (command )?not found|No such file or directory|^(Killed|Terminated|Segmentation fault)",

@@ -1,9 +1,9 @@
 //! The safe way to make a change, in each engine's own terms. Only this file tells engines apart.
 
-use super::explain::{list, name, names, noun};
+use super::explain::{list, name, names, noun, sentence};
 use crate::catalog::Role;
 use crate::facts::{Deferral, Facts, FlagOrigin, Id};
-use crate::plan::{Action, Order, Reason, Tool};
+use crate::plan::{Action, Order, Path, Reason, Tool};
 
 /// The text for Terraform and OpenTofu, for Pulumi, or for CloudFormation.
 fn pick<T>(facts: &Facts<'_>, hcl: T, pulumi: T, cloudformation: T) -> T {
@@ -23,6 +23,32 @@ fn flags(facts: &Facts<'_>, flag: &str, ids: &[Id]) -> String {
 
 fn forcing(facts: &Facts<'_>, id: Id) -> String {
     list(facts[id].forced_by.iter().map(|path| format!("`{}`", facts.mask.path(&facts[id], path))))
+}
+
+/// Advice from the catalogue, which names Terraform's settings, in the engine's own spelling.
+pub fn catalogued(facts: &Facts<'_>, id: Id, text: &str) -> String {
+    let text = pick(facts, text, without_order(text), without_order(text));
+    let respell = |word: &str| {
+        let name = word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        let own = name.contains('_').then(|| facts[id].spelling(&Path::attribute(name))).flatten();
+        own.filter(|own| own.0.len() == 1).map_or_else(|| word.to_owned(), |own| word.replacen(name, own.root(), 1))
+    };
+    sentence(&text.split(' ').map(respell).collect::<Vec<_>>().join(" "))
+}
+
+/// The other engines create first by themselves.
+fn without_order(text: &str) -> &str {
+    text.trim_end_matches(", and give it create_before_destroy.")
+}
+
+/// How to get a plan that holds the old values.
+pub fn show_values(facts: &Facts<'_>) -> &'static str {
+    pick(
+        facts,
+        "Check the output of `show -json` instead.",
+        "Check the output of `pulumi preview --json` instead.",
+        "Describe the change set with `--include-property-values`, and check that.",
+    )
 }
 
 pub fn let_go(facts: &Facts<'_>) -> &'static str {
@@ -104,7 +130,17 @@ pub fn delete_first(facts: &Facts<'_>, id: Id, origin: &FlagOrigin) -> String {
         ),
     };
     let pulumi = format!("Set `deleteBeforeReplace: true` on it, or {rename}.");
-    pick(facts, hcl, pulumi, format!("Give the {} a new name, or none so that one is generated.", noun(facts, id)))
+    let cloudformation = if facts[id].exclusive {
+        format!("Give the {} a new name, or none so that one is generated.", noun(facts, id))
+    } else {
+        let spelt = |path| facts[id].spelling(path).filter(|_| !facts[id].before.at(path).is_empty());
+        let naming: Vec<_> = facts.naming_paths(id).into_iter().filter_map(spelt).map(|path| format!("`{path}`")).collect();
+        format!(
+            "CloudFormation always creates first. Change what names it ({}), or remove it in one update and add it again in the next.",
+            list(naming.into_iter())
+        )
+    };
+    pick(facts, hcl, pulumi, cloudformation)
 }
 
 /// What to apply first, if a resource is replaced only because a lookup waits for that.
@@ -148,6 +184,13 @@ pub fn stage_root(facts: &Facts<'_>, root: Id) -> String {
         return format!(
             "To keep them, create the new {} beside the old one, plan again when its values are known, and delete the old one last. `planlint fix` prints the steps; `-target` alone deletes the old one while it is in use.",
             noun(facts, root)
+        );
+    }
+    // CloudFormation cannot update a part of a stack, and Pulumi's `--target` takes along what a delete would break.
+    if pick(facts, false, facts[root].is_replaced(), true) {
+        return format!(
+            "To keep them, write in their present values as literals while {} changes, and put the references back in a later update.",
+            name(facts, root)
         );
     }
     format!("To keep them, {} For a lasting cure, give them values that are known when planning.", stage(facts, root))

@@ -29,7 +29,8 @@ fn unknown_name(facts: &Facts<'_>, id: Id) -> Option<String> {
     let told = !facts.causes_of(id).is_empty();
     let source = inputs.found.first().filter(|_| !told);
     let from = source.map_or_else(String::new, |input| format!(" from {}", name(facts, input.from)));
-    Some(match facts.forecast(id, path.root()) {
+    let (forecast, path) = (facts.forecast(id, path.root()), facts.mask.path(&facts[id], path));
+    Some(match forecast {
         Forecast::Same => format!("`{path}` will almost surely get its old value back{from}."),
         _ => format!("Whether `{path}` gets its old value back{from} cannot be known until apply."),
     })

@@ -14,7 +14,20 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
-    facts.destroyed().filter_map(|id| judge(facts, id)).collect()
+    let left = facts.changes().filter_map(|id| left_behind(facts, id));
+    facts.destroyed().filter_map(|id| judge(facts, id)).chain(left).collect()
+}
+
+/// A replaced store that the engine retains loses nothing, but its users get an empty one.
+fn left_behind(facts: &Facts<'_>, id: Id) -> Option<Finding> {
+    let resource = &facts[id];
+    let retained = resource.is_replaced() && resource.safeguards.disposal == Disposal::Retain;
+    (retained && !resource.importing && facts.role(id) == Some(Role::Store)).then(|| {
+        let (noun, name) = (noun(facts, id), name(facts, id));
+        let message = format!("The {noun} {name} is {}. The old one is kept, but its users get a new one without its data.", fate(facts, id));
+        let help = advice::keep(facts, id, "If the change is needed, copy the data over from the old one.");
+        Finding::new(Severity::Note, id, message, help).certainty(happens(facts, id)).hazard("retained").caused(facts, id)
+    })
 }
 
 fn judge(facts: &Facts<'_>, id: Id) -> Option<Finding> {

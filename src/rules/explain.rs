@@ -118,7 +118,8 @@ pub fn cause(facts: &Facts<'_>, id: Id) -> Option<String> {
         Some(Reason::Tainted) => "It is tainted: an earlier create failed, or someone marked it.",
         _ if !resource.forced_by.is_empty() => {
             let changes = list(resource.forced_by.iter().map(|path| change(facts, id, path)));
-            return Some(format!("The replacement is forced because {changes}.{}", origin(facts, id)));
+            let is = if resource.conditional { "may be" } else { "is" };
+            return Some(format!("The replacement {is} forced because {changes}.{}", origin(facts, id)));
         }
         Some(Reason::Triggered) => super::advice::triggered(facts),
         Some(Reason::Provider) => "Its provider changes.",
@@ -146,7 +147,8 @@ pub fn update(facts: &Facts<'_>, id: Id) -> Option<String> {
 /// What happens to the far end of one step of a cascade.
 pub fn step(facts: &Facts<'_>, edge: &Edge) -> String {
     let fate = short_fate(facts, edge.to);
-    match &edge.through {
+    let spelt = |id: Id, name: &str| facts.mask.path(&facts[id], &Path::attribute(name));
+    match edge.through.as_ref().map(|(attribute, output)| (spelt(edge.to, attribute), spelt(edge.from, output))) {
         Some((attribute, _)) if edge.guessed && facts[edge.from].action == Action::Read => {
             format!("{fate}: `{attribute}` is unknown")
         }
@@ -240,7 +242,7 @@ pub fn object(facts: &Facts<'_>, id: Id) -> String {
         }
         _ => {
             let parts: Vec<_> =
-                shown.iter().take(MOST_NAMED + 2).map(|(path, text)| format!("{path} {text}")).collect();
+                shown.iter().take(MOST_NAMED + 2).map(|(path, text)| format!("{} {text}", facts.mask.path(&facts[id], path))).collect();
             format!("{} ({})", noun(facts, id), parts.join(", "))
         }
     }

@@ -119,7 +119,7 @@ fn find(facts: &Facts<'_>, id: Id, lossy: &Lossy) -> Option<(Path, bool)> {
 
 fn judge(facts: &Facts<'_>, id: Id, lossy: &Lossy) -> Option<Finding> {
     let (path, comparable) = find(facts, id, lossy)?;
-    let new = format!("`{path}` becomes {}", facts.mask.after(&facts[id], &path));
+    let new = format!("`{}` becomes {}", facts.mask.path(&facts[id], &path), facts.mask.after(&facts[id], &path));
     let edit = if comparable && facts[id].action == Action::Update { change(facts, id, &path) } else { new.clone() };
     let message = format!("On {}, {edit}: {}.", name(facts, id), lossy.says.trim_end_matches('.'));
     let help =

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::create_first::severity;
-use super::explain::{name, noun, object};
+use super::explain::{name, names, noun, object};
 use super::{Finding, Remedy, Rule, Settings, advice, page};
 use crate::catalog::{Role, SecondCreate};
 use crate::facts::{Facts, Id, Shift, Side};
@@ -40,6 +40,7 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
         }
     }
     findings.extend(lookalikes(facts));
+    findings.extend(unseen(facts));
     findings.extend(super::neighbours::findings(facts, &[Hold::Creates]));
     findings
 }
@@ -121,6 +122,36 @@ fn shifted(facts: &Facts<'_>, Shift { from, others }: Shift) -> Finding {
         .why(["If the list only changed at its end, each instance keeps its own name.".to_owned()])
         .caused(facts, from)
         .related(others)
+}
+
+/// Deletes and creates of one overwriting kind, in a plan that has no old values to tell whether they are one object.
+fn unseen(facts: &Facts<'_>) -> Vec<Finding> {
+    let is_unnamed = |id: Id| {
+        let partial = matches!(&*facts[id].before, Value::Unshown) || matches!(&*facts[id].before, Value::Map(map) if map.partial);
+        partial && facts[id].deposed.is_none() && facts.destroys(id) && facts.old_names(id).is_empty()
+    };
+    let overwrites = |id| facts.second_create(id).is_some_and(|(create, _)| create == SecondCreate::Overwrites);
+    let mut by_kind: BTreeMap<&str, [Vec<Id>; 2]> = BTreeMap::new();
+    for id in facts.changes().filter(|_| facts.plan.tool.deletes_last()) {
+        match facts[id].action {
+            Action::Delete if is_unnamed(id) => by_kind.entry(facts.object_kind(id)).or_default()[0].push(id),
+            Action::Create if overwrites(id) => by_kind.entry(facts.object_kind(id)).or_default()[1].push(id),
+            _ => {}
+        }
+    }
+    let judge = |[deleted, created]: [Vec<Id>; 2]| {
+        let from = *deleted.first().filter(|_| !created.is_empty())?;
+        let message = format!(
+            "The plan deletes {} and creates {}, and has no values to show whether that is the same {}.",
+            names(facts, &deleted),
+            names(facts, &created),
+            noun(facts, from)
+        );
+        let why = "If it is, the delete comes last, so the object ends up gone after a green apply.".to_owned();
+        let finding = Finding::new(Severity::Warning, from, message, advice::show_values(facts));
+        Some(finding.certainty(Certainty::Possible).why([why]).hazard("unseen").related(deleted).related(created))
+    };
+    by_kind.into_values().filter_map(judge).collect()
 }
 
 /// Whether every setting of a new object is that of an old one, and those settings say something.

@@ -1,7 +1,7 @@
 use rustc_hash::FxHashSet;
 
 use super::create_first::{self, severity, will};
-use super::explain::{happens, name, object, sentence};
+use super::explain::{name, object};
 use super::{Finding, Remedy, Rule, Settings, advice, page};
 use crate::catalog::SecondCreate;
 use crate::facts::{Exclusion, Facts, Id, Side, holds};
@@ -34,7 +34,8 @@ fn refuses(facts: &Facts<'_>, id: Id) -> Option<Certainty> {
 
 fn with_itself(facts: &Facts<'_>, id: Id) -> Option<Finding> {
     let resource = &facts[id];
-    let named = facts.keeps_name(id)?.min(happens(facts, id));
+    // An engine that decides during the apply stops before it harms the old object, and most often updates in place.
+    let named = facts.keeps_name(id).filter(|_| !resource.conditional)?;
     let refused = |certainty| format!("The create of {} {} be refused", name(facts, id), will(certainty));
     let object = object(facts, id);
     if !facts.destroys(id) {
@@ -55,7 +56,7 @@ fn with_itself(facts: &Facts<'_>, id: Id) -> Option<Finding> {
             if resource.action == Action::Replace(Order::Unknown) { Certainty::Possible } else { Certainty::Certain };
         let certainty = refuses(facts, id)?.min(named).min(ordered);
         let message = format!("{}: it runs first, while the old {object} still exists.", refused(certainty));
-        let flag = facts.entry(id)?.overwrites_when.as_ref().and_then(|when| when.0.keys().next());
+        let flag = facts.entry(id)?.overwrites_when.as_ref().and_then(|when| resource.spelling(when.0.keys().next()?));
         let mut finding = create_first::finding(facts, id, certainty, message);
         finding.help.extend(
             flag.map(|flag| format!(" Do not set `{flag}`: the apply would turn green and delete the object.")),
@@ -73,7 +74,7 @@ fn with_itself(facts: &Facts<'_>, id: Id) -> Option<Finding> {
         named.min(facts.second_create(id)?.1).min(if sure { Certainty::Certain } else { Certainty::Possible });
     let message =
         format!("{} after the old {object} is deleted: the name stays reserved {}.", refused(certainty), reserved.says);
-    let help = reserved.fix.as_deref().map_or_else(|| "Give the new object another name.".to_owned(), sentence);
+    let help = reserved.fix.as_deref().map_or_else(|| "Give the new object another name.".to_owned(), |fix| advice::catalogued(facts, id, fix));
     Some(Finding::new(severity(certainty), id, message, help).certainty(certainty).caused(facts, id).naming(
         facts,
         id,

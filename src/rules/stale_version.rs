@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::explain::{list, name, names, noun, sentence, short_fate};
-use super::{Finding, Rule, Settings, Spot, page};
+use super::explain::{list, name, names, noun, short_fate};
+use super::{Finding, Rule, Settings, Spot, advice, page};
 use crate::catalog::Entry;
 use crate::facts::{Facts, Id, Joined, Side, is_unset, strings};
 use crate::outcome::{Certainty, Severity};
@@ -92,7 +92,7 @@ fn versions(
         return None;
     }
     let pointers: Vec<_> = stuck.iter().map(|pin| pin.holder).collect();
-    let what = list(changed.iter().map(|path| format!("`{path}`")));
+    let what = list(changed.iter().map(|path| format!("`{}`", facts.mask.path(&facts[id], path))));
     let (own, publish) = (name(facts, id), &versions.publish);
     let (stays, help) = if unpublished {
         let stays = format!("{own} changes {what} with `{publish}` on, but the provider plans no new version");
@@ -171,7 +171,7 @@ fn snapshots(facts: &Facts<'_>) -> Vec<Finding> {
         let help = link
             .fix
             .as_deref()
-            .map_or_else(|| format!("Make {} change whenever the definition does.", name(facts, snapshot)), sentence);
+            .map_or_else(|| format!("Make {} change whenever the definition does.", name(facts, snapshot)), |fix| advice::catalogued(facts, snapshot, fix));
         let finding = Finding::new(Severity::Warning, id, message, help)
             .certainty(Certainty::Likely)
             .hazard(short_fate(facts, id));

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::plan::{Action, Disposal, Link, Map, Mode, Order, Path, Resource, Safeguards, Step, Value};
+use crate::plan::{Action, Disposal, Lazy, Link, Map, Mode, Order, Path, Resource, Safeguards, Step, Value};
 use crate::read::names::{Names, put};
 
 const UNKNOWN: &str = "{{changeSet:KNOWN_AFTER_APPLY}}";
@@ -21,7 +21,7 @@ pub struct Change {
     pub resource_type: String,
     /// On a nested stack, the id of its own change set.
     pub change_set_id: Option<String>,
-    replacement: Option<String>,
+    pub replacement: Option<String>,
     policy_action: Option<String>,
     scope: Option<Vec<String>>,
     details: Option<Vec<Detail>>,
@@ -31,7 +31,7 @@ pub struct Change {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Detail {
+pub struct Detail {
     target: Target,
     evaluation: Option<String>,
     change_source: Option<String>,
@@ -79,6 +79,11 @@ fn disposal(policy: &str) -> Disposal {
     }
 }
 
+/// What `GetAtt` reads, or else `Ref`, in the catalogue's terms.
+fn output_name(names: Option<&Names>, attribute: Option<&str>) -> String {
+    attribute.map_or_else(|| "id".to_owned(), |name| names.map_or_else(|| name.to_owned(), |names| names.attribute(name)))
+}
+
 /// One side of a change.
 #[derive(Clone, Copy)]
 enum Side {
@@ -105,8 +110,21 @@ impl Target {
 }
 
 impl Detail {
+    pub fn is_dynamic(&self) -> bool {
+        self.evaluation.as_deref() == Some("Dynamic")
+    }
+
+    pub fn may_replace(&self) -> bool {
+        self.target.requires_recreation.as_deref() != Some("Never")
+    }
+
+    /// The property, if only some changes to it force a replacement.
+    pub fn doubted_property(&self) -> Option<&str> {
+        self.target.name.as_deref().filter(|_| self.target.requires_recreation.as_deref() == Some("Conditionally"))
+    }
+
     /// The logical id of the resource that this change comes from, and the attribute that is read.
-    fn source(&self) -> Option<(&str, Option<&str>)> {
+    pub fn source(&self) -> Option<(&str, Option<&str>)> {
         let entity = self.causing_entity.as_deref()?;
         match self.change_source.as_deref()? {
             "ResourceReference" => Some((entity, None)),
@@ -117,7 +135,7 @@ impl Detail {
 }
 
 impl Change {
-    fn details(&self) -> impl Iterator<Item = &Detail> {
+    pub fn details(&self) -> impl Iterator<Item = &Detail> {
         self.details.iter().flatten()
     }
 
@@ -154,26 +172,30 @@ impl Change {
         }
     }
 
-    fn policy(&self, side: Side, name: &str) -> Option<Disposal> {
+    fn policy(&self, side: Side, name: &str, default: Disposal) -> Option<Disposal> {
         let detail = || {
             self.details()
                 .find(|detail| detail.target.attribute.as_deref() == Some(name) && detail.target.path.is_some())
         };
         let value = self.context(side).map(|context| context.get(name).clone());
         let value = value.or_else(|| Some(detail()?.target.value(side).unwrap_or_default()))?;
-        Some(value.text().map_or(Disposal::Destroy, |policy| disposal(&policy)))
+        Some(value.text().map_or(default, |policy| disposal(&policy)))
     }
 
     /// What happens to the old object, and what would happen to it after this change.
-    fn disposals(&self, action: &Action) -> (Disposal, Option<Disposal>) {
+    fn disposals(&self, action: &Action, snapshots: bool) -> (Disposal, Option<Disposal>) {
         let stated = self.policy_action.as_deref().map(disposal);
-        let both = |name| self.policy(Side::Before, name).zip(self.policy(Side::After, name));
+        let policy = |side, name| {
+            let default = if snapshots && name == "DeletionPolicy" { Disposal::Snapshot } else { Disposal::Destroy };
+            self.policy(side, name, default)
+        };
+        let both = |name| policy(Side::Before, name).zip(policy(Side::After, name));
         let policies = ["DeletionPolicy", "UpdateReplacePolicy"].map(both);
         let weakened = policies.into_iter().flatten().filter(|(old, new)| new < old).min_by_key(|(_, new)| *new);
         match action {
-            Action::Delete => (stated.or(self.policy(Side::Before, "DeletionPolicy")).unwrap_or_default(), None),
+            Action::Delete => (stated.or(policy(Side::Before, "DeletionPolicy")).unwrap_or_default(), None),
             Action::Replace(_) => {
-                let now = stated.or(self.policy(Side::After, "UpdateReplacePolicy")).unwrap_or_default();
+                let now = stated.or(policy(Side::After, "UpdateReplacePolicy")).unwrap_or_default();
                 (now, weakened.map(|(_, new)| new.min(now)))
             }
             _ => weakened.or(policies[0]).map_or((Disposal::Destroy, None), |(old, new)| (old, Some(new))),
@@ -206,7 +228,7 @@ impl Change {
             let unchanged =
                 before.at(&path).same(after.at(&path)) == Some(true) && !after.get(path.root()).has_unknown();
             let open = detail.source().is_some() && matches!(after.at(&path), Value::Unshown);
-            if open || unchanged && (detail.source().is_some() || detail.evaluation.as_deref() == Some("Dynamic")) {
+            if open || unchanged && (detail.source().is_some() || detail.is_dynamic()) {
                 // A path that leads to no value may hold any index, so only its property is marked.
                 let exists = !matches!(after.at(&path), Value::Null | Value::Unshown);
                 put(&mut after, &if exists { path } else { Path::attribute(path.root()) }.0, Value::Unknown);
@@ -257,29 +279,36 @@ impl Change {
         paths
     }
 
-    /// `names_of` gives the translation for another logical id of the change set.
-    pub fn resource<'n>(&self, names: &Names, names_of: impl Fn(&str) -> Option<&'n Names>) -> Resource {
+    /// `read` are the attributes that others read of it, and `names_of` gives the translation for another logical id.
+    pub fn resource<'n>(&self, names: &Names, read: &[Option<&str>], names_of: impl Fn(&str) -> Option<&'n Names>) -> Resource {
         let action = self.planned_action();
-        let (before, after) = self.sides(names, &action);
-        let (disposal, disposal_after) = self.disposals(&action);
+        let (before, mut after) = self.sides(names, &action);
+        // The properties hold no outputs, so one that is read must not look absent.
+        for output in read.iter().filter(|_| !matches!(action, Action::Delete | Action::Keep)) {
+            let path = Path::attribute(&output_name(Some(names), *output));
+            if matches!(after.at(&path), Value::Null) {
+                put(&mut after, &path.0, Value::Unshown);
+            }
+        }
+        let (disposal, disposal_after) = self.disposals(&action, names.snapshots(&before));
         let replaced = matches!(action, Action::Replace(_));
         let link = |detail: &Detail| {
             let (id, read) = detail.source()?;
-            let output = match read {
-                Some(name) => names_of(id).map_or_else(|| name.to_owned(), |names| names.attribute(name)),
-                None => "id".to_owned(),
-            };
+            let output = output_name(names_of(id), read);
             let attribute = names.path(&detail.target.property()?).root().to_owned();
             Some(Link { attribute, address: id.to_owned(), output: Some(output) })
         };
         let mut links: Vec<_> = self.details().filter_map(link).collect();
         links.dedup();
-        let contexts = [Side::Before, Side::After].into_iter().filter_map(|side| self.context(side));
-        let written =
-            contexts.flat_map(|context| context.get("Properties").entries()).map(|(name, _)| Path::attribute(name));
-        let used = self.details().filter_map(|detail| detail.target.property()).chain(written);
+        let named = self.details().filter_map(|detail| detail.target.property()).collect();
+        let (spelt, sides) = (names.clone(), [Side::Before, Side::After].map(|side| self.properties(side)));
+        let dialect = move || {
+            let mut dialect = spelt.dialect(named, &sides);
+            dialect.paths.entry(Path::attribute("id")).or_insert_with(|| Path::attribute("Ref"));
+            dialect
+        };
         let resource = Resource {
-            engine_paths: names.spellings(used).into(),
+            dialect: Lazy::new(dialect),
             exclusive: names.is_exclusive(),
             address: self.logical_resource_id.clone(),
             engine_type: (names.type_name != self.resource_type).then(|| self.resource_type.clone()),

@@ -1,12 +1,13 @@
 //! Reads `aws cloudformation describe-change-set`.
 
 mod change;
+mod conditional;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
-use self::change::{Change, NESTED_STACK};
+use self::change::{Change, Detail, NESTED_STACK};
 use super::ReadError;
 use super::names::Names;
 use crate::plan::{Action, Disposal, Gap, Plan, Providers, Resource, Tool, Value, Wiring};
@@ -21,16 +22,23 @@ struct ChangeSet {
     change_set_id: Option<String>,
     parent_change_set_id: Option<String>,
     stack_id: Option<String>,
+    stack_name: Option<String>,
     status: Option<String>,
     status_reason: Option<String>,
     next_token: Option<String>,
-    changes: Option<Vec<Entry>>,
+    #[serde(default, deserialize_with = "unwrapped")]
+    changes: Option<Vec<Change>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Entry {
     resource_change: Change,
+}
+
+fn unwrapped<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Change>>, D::Error> {
+    let entries = Option::<Vec<Entry>>::deserialize(deserializer)?;
+    Ok(entries.map(|entries| entries.into_iter().map(|entry| entry.resource_change).collect()))
 }
 
 pub fn recognises(keys: &[&str]) -> bool {
@@ -40,14 +48,23 @@ pub fn recognises(keys: &[&str]) -> bool {
 }
 
 pub fn read(text: &str) -> Result<Plan, ReadError> {
-    let set: ChangeSet = serde_json::from_str(text)?;
+    let mut set: ChangeSet = serde_json::from_str(text)?;
+    conditional::settle(set.changes.as_deref_mut().unwrap_or_default());
+    let mut outputs = BTreeMap::<_, Vec<_>>::new();
+    for (id, attribute) in set.changes().flat_map(Change::details).filter_map(Detail::source) {
+        outputs.entry(id).or_default().push(attribute);
+    }
     let names: BTreeMap<_, _> = set
         .changes()
         .map(|change| (change.logical_resource_id.as_str(), Names::cloudformation(&change.resource_type)))
         .collect();
-    let convert = |change: &Change| change.resource(&Names::cloudformation(&change.resource_type), |id| names.get(id));
+    let convert = |change: &Change| {
+        let read = outputs.get(change.logical_resource_id.as_str()).map_or(&[][..], Vec::as_slice);
+        change.resource(&Names::cloudformation(&change.resource_type), read, |id| names.get(id))
+    };
     let mut plan = Plan {
         tool: Tool::CloudFormation,
+        stack: set.stack_name.clone(),
         resources: set.changes().map(convert).collect(),
         gaps: set.gaps(),
         wiring: Wiring { providers: set.providers(), ..Wiring::default() }.into(),
@@ -65,8 +82,8 @@ pub fn read(text: &str) -> Result<Plan, ReadError> {
     }
     if !set.changes().any(Change::has_values) && set.changes().zip(&plan.resources).any(values_could_matter) {
         plan.notices.push(
-            "The change set has no property values, so names, guards and retention were not compared. Describe it \
-             again with `--include-property-values`."
+            "The change set has no property values, so names, guards and retention were not compared, and a member of a \
+             database cluster counts as a database. Describe it again with `--include-property-values`."
                 .to_owned(),
         );
     }
@@ -116,7 +133,7 @@ fn nested_gap(change: &Change, resource: &Resource) -> Gap {
 
 impl ChangeSet {
     fn changes(&self) -> impl Iterator<Item = &Change> {
-        self.changes.iter().flatten().map(|entry| &entry.resource_change)
+        self.changes.iter().flatten()
     }
 
     /// The reason for a failure can quote a value, so it is not repeated.

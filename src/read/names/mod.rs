@@ -1,18 +1,20 @@
 //! Translates another engine's types, attributes and values into the catalogue's, which are Terraform's.
 
+mod dialect;
 mod table;
 
 use std::sync::Arc;
 
 use table::{AZURE_NATIVE, BRIDGED, CLOUDFORMATION, KUBERNETES, MAPS, Row};
 
-use crate::plan::{Action, Map, Path, Resource, Step, Value};
+use crate::plan::{Action, Case, Map, Path, Resource, Step, Value};
 
 /// The translation for one type. A type that no table knows keeps all its own names.
 #[derive(Debug, Clone)]
 pub struct Names {
     pub type_name: String,
     row: Option<Source>,
+    case: Case,
 }
 
 #[derive(Debug, Clone)]
@@ -55,18 +57,19 @@ fn bridged(package: &str, module: &str, name: &str) -> Option<Row> {
 
 impl Names {
     pub fn own(engine_type: &str) -> Self {
-        Self { type_name: engine_type.to_owned(), row: None }
+        Self { type_name: engine_type.to_owned(), row: None, case: Case::Camel }
     }
 
     fn listed(engine_type: &str, row: Option<&'static Row>) -> Self {
         row.map_or_else(
             || Self::own(engine_type),
-            |row| Self { type_name: row.type_name.clone(), row: Some(Source::Listed(row)) },
+            |row| Self { type_name: row.type_name.clone(), row: Some(Source::Listed(row)), case: Case::Camel },
         )
     }
 
     pub fn cloudformation(resource_type: &str) -> Self {
-        Self::listed(resource_type, CLOUDFORMATION.get(&resource_type.to_ascii_lowercase()))
+        let row = CLOUDFORMATION.get(&resource_type.to_ascii_lowercase());
+        Self { case: Case::Pascal, ..Self::listed(resource_type, row) }
     }
 
     /// A token is `PACKAGE:MODULE[/FILE OR VERSION]:NAME`.
@@ -81,7 +84,7 @@ impl Names {
             "kubernetes" if name.ends_with("Patch") => None,
             "kubernetes" => KUBERNETES.get(&key).or_else(|| KUBERNETES.get("*")),
             _ => match bridged(package, module, name) {
-                Some(row) => return Self { type_name: row.type_name.clone(), row: Some(Source::Bridged(row.into())) },
+                Some(row) => return Self { type_name: row.type_name.clone(), row: Some(Source::Bridged(row.into())), case: Case::Camel },
                 None => None,
             },
         };
@@ -106,12 +109,14 @@ impl Names {
         self.physical().is_some()
     }
 
-    /// For `Resource::engine_paths`, given the engine's paths that the plan mentions.
-    pub fn spellings(&self, used: impl IntoIterator<Item = Path>) -> Vec<(Path, Path)> {
-        let Some(row) = self.row() else { return Vec::new() };
-        let listed = row.rename.keys().filter_map(|from| from.parse().ok()).chain(row.copy.keys().cloned());
-        let pairs = used.into_iter().chain(listed).map(|path| (self.path(&path), path));
-        pairs.chain(row.fixed.keys().map(|path| (path.clone(), Path::default()))).collect()
+    /// Whether a property that CloudFormation says may force a replacement never does.
+    pub fn changes_in_place(&self, property: &str) -> bool {
+        self.row().is_some_and(|row| row.in_place.iter().any(|own| own == property))
+    }
+
+    /// Whether CloudFormation takes a snapshot of a resource with these values and no `DeletionPolicy`.
+    pub fn snapshots(&self, values: &Value) -> bool {
+        self.row().is_some_and(|row| row.snapshots && row.if_set.keys().all(|name| values.get(name).is_empty()))
     }
 
     /// The catalogue's type for one resource, where that depends on a setting.
@@ -166,6 +171,9 @@ impl Names {
             return Value::Map([("id", value.get("id").clone()), (wrap.as_str(), value)].into_iter().collect());
         }
         let mut result = block(row, map, "");
+        for (path, fixed) in &row.fixed {
+            put(&mut result, &path.0, fixed.clone());
+        }
         for (from, to) in &row.copy {
             for (at, found) in select(&value, from).into_iter().filter(|(_, found)| !matches!(found, Value::Null)) {
                 put(&mut result, &element(to, at), found.clone());
@@ -181,9 +189,6 @@ impl Names {
             if matches!(result.at(path), Value::Null) {
                 put(&mut result, &path.0, default.clone());
             }
-        }
-        for (path, fixed) in &row.fixed {
-            put(&mut result, &path.0, fixed.clone());
         }
         result
     }

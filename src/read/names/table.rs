@@ -15,6 +15,8 @@ pub struct Row {
     pub type_name: String,
     pub if_set: BTreeMap<String, String>,
     pub physical: Option<String>,
+    pub in_place: Vec<String>,
+    pub snapshots: bool,
     pub wrap: Option<String>,
     pub rename: BTreeMap<String, String>,
     pub copy: BTreeMap<Path, Path>,

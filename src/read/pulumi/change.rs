@@ -75,7 +75,7 @@ impl<'p> Change<'p> {
         let forcing: Vec<_> = [Some(step), group.successor].into_iter().flatten().flat_map(Step::forcing).collect();
         let (spelt, used) = (Arc::clone(&names), Arc::clone(&values));
         let mut resource = Resource {
-            engine_paths: Lazy::new(move || spelt.spellings(forcing.into_iter().chain(used.properties()))),
+            dialect: Lazy::new(move || spelt.dialect(forcing, &used.properties())),
             exclusive: names.is_exclusive(),
             address: step.urn.clone(),
             engine_type: (names.type_name != token).then(|| token.to_owned()),

@@ -141,6 +141,7 @@ struct Stream<'a> {
     preview: Preview<'a>,
     /// Resources whose latest step is a refresh, so that their outputs event says what it found.
     refreshing: FxHashSet<String>,
+    begun: bool,
 }
 
 impl<'a> Stream<'a> {
@@ -151,6 +152,7 @@ impl<'a> Stream<'a> {
             || object.error_event.is_some()
             || object.diagnostic_event.as_ref().is_some_and(Diagnostic::is_error);
         if let Some(prelude) = object.prelude_event {
+            preview.cut |= std::mem::replace(&mut self.begun, true) && preview.summary.is_none();
             preview.config = prelude.config;
             preview.summary = None;
         }

@@ -21,6 +21,7 @@ use super::raw::Input;
 use crate::plan::{Action, Gap, Mode, Plan, Resource, Tool, Wiring};
 
 const DIGEST_KEYS: [&str; 6] = ["config", "steps", "diagnostics", "duration", "changeSummary", "maybeCorrupt"];
+const EVENTS: [&str; 11] = ["prelude", "resourcePre", "resOutputs", "resOpFailed", "diagnostic", "stdout", "policy", "progress", "error", "summary", "cancel"];
 
 /// Whether an object with these keys is a digest, a saved plan, a list of events or one event of a stream.
 pub fn recognises(keys: &[&str]) -> bool {
@@ -35,7 +36,9 @@ pub fn recognises(keys: &[&str]) -> bool {
 
 /// Whether the object is one line of an event stream. `read` wants all the lines together.
 pub fn is_event(keys: &[&str]) -> bool {
-    keys.iter().any(|key| key.ends_with("Event"))
+    let numbered = keys.contains(&"sequence") || keys.contains(&"timestamp");
+    let is_known = |key: &str| key.strip_suffix("Event").is_some_and(|kind| numbered || EVENTS.contains(&kind));
+    (numbered || keys.len() == 1) && keys.iter().any(|key| is_known(key))
 }
 
 pub fn read(text: &str) -> Result<Plan, ReadError> {
@@ -62,6 +65,7 @@ pub fn read(text: &str) -> Result<Plan, ReadError> {
     shorten(&mut drift);
     Ok(Plan {
         tool: Tool::Pulumi,
+        stack: preview.steps.first().and_then(|step| urn::stack(&step.urn)),
         unlisted: unlisted(&preview, "same"),
         gaps: gap(&preview).into_iter().collect(),
         notices: notices(&preview, &resources),
@@ -113,7 +117,7 @@ fn gap(preview: &Preview<'_>) -> Option<Gap> {
             "The preview failed, so it may list only some of the changes. Deletes are worked out last.",
             "Fix the error that `pulumi preview` reports, then preview and check again.",
         )
-    } else if preview.summary.is_none() {
+    } else if preview.summary.is_none() || preview.cut {
         (
             "The preview ends before its summary, so it may list only some of the changes. Deletes are worked out last.",
             "Let `pulumi preview --json` finish, and check all of its output.",

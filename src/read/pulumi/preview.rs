@@ -19,6 +19,8 @@ pub struct Preview<'a> {
     /// The engine's own count of each op. It is missing if the output was cut short.
     pub summary: Option<BTreeMap<String, usize>>,
     pub failed: bool,
+    /// The events of another preview begin before this one has ended.
+    pub cut: bool,
     /// The steps were carried out, not previewed.
     pub applied: bool,
 }

@@ -11,6 +11,13 @@ pub fn split(urn: &str) -> (&str, &str) {
     (types.rsplit('$').next().unwrap_or(types), parts.next().unwrap_or(urn))
 }
 
+/// `PROJECT/STACK`, as Pulumi's commands take it.
+pub fn stack(urn: &str) -> Option<String> {
+    let mut parts = urn.strip_prefix("urn:pulumi:")?.split("::");
+    let stack = parts.next()?;
+    Some(format!("{}/{stack}", parts.next()?))
+}
+
 /// A provider, named by its URN or by a reference, which is the URN and an id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Provider<'a> {

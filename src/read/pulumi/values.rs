@@ -177,10 +177,11 @@ impl Values {
         self.parse(self.spans[0])
     }
 
-    /// The top-level properties, inputs first.
-    pub fn properties(&self) -> Vec<Path> {
-        let states = [0, 2, 1, 3].map(|at| self.parse(self.spans[at]));
-        states.iter().flat_map(Value::entries).map(|(name, _)| Path::attribute(name)).collect()
+    /// Every set of properties that the step holds, inputs first.
+    pub fn properties(&self) -> Vec<Value> {
+        let diff = self.parse(self.input_diff);
+        let changed = ["adds", "updates"].map(|part| diff.get(part).clone());
+        changed.into_iter().chain([0, 2, 1, 3].map(|at| self.parse(self.spans[at]))).collect()
     }
 
     fn with_id(&self, mut side: Value) -> Value {
@@ -240,6 +241,8 @@ impl Values {
             let new = inputs.get(name);
             let value = match (is_output(name), differs(name)) {
                 (false, false) if new.same(old_inputs.get(name)) == Some(true) => old.clone(),
+                // The input is dropped and the provider sees no difference, so the setting stays as it is.
+                (false, false) if updated && matches!(new, Value::Null) && !self.differing.is_empty() => old.clone(),
                 (true, false) if updated && (lists_outputs || matches!(name, "id" | "arn")) => old.clone(),
                 (true, true) if self.removed.contains(&Path::attribute(name)) => Value::Null,
                 (true, true) if updated => Value::Unknown,
