@@ -305,7 +305,166 @@ fn a_password_in_a_context_is_not_printed() {
 
 #[test]
 fn messages_use_the_templates_property_names() {
-    let run = check(&[replaced(BUCKET, "Assets", "BucketName", json!({}))]);
+    let names = values(json!({"BucketName": "assets"}), json!({"BucketName": "files"}));
+    let run = check(&[replaced(BUCKET, "Assets", "BucketName", names)]);
     assert!(finding(&run, "data-loss")["help"].as_str().unwrap().contains("`BucketName`"));
     assert!(!finding(&run, "blocked-destroy").to_string().contains("force_destroy"));
+}
+
+fn reading(property: &str, entity: &str) -> Value {
+    let source = if entity.contains('.') { "ResourceAttribute" } else { "ResourceReference" };
+    merged(
+        detail(property, "Always"),
+        json!({"Evaluation": "Dynamic", "ChangeSource": source, "CausingEntity": entity}),
+    )
+}
+
+fn doubted(kind: &str, id: &str, details: &[Value]) -> Value {
+    change("Modify", kind, id, json!({"Replacement": "Conditional", "Details": details}))
+}
+
+fn updated(kind: &str, id: &str, more: Value) -> Value {
+    change("Modify", kind, id, merged(json!({"Replacement": "False"}), more))
+}
+
+#[test]
+fn a_property_that_always_changes_in_place_is_no_replacement() {
+    let run = |properties: &[&str]| {
+        let details: Vec<_> = properties.iter().map(|property| detail(property, "Conditionally")).collect();
+        check(&[doubted(DATABASE, "Db", &details)])
+    };
+    let harmless = run(&["BackupRetentionPeriod", "MultiAZ"]);
+    assert_eq!((rules(&harmless).len(), &harmless.json()["plans"][0]["summary"]["update"]), (0, &json!(1)));
+    assert_eq!(rules(&run(&["MultiAZ", "Engine"])), ["data-loss"]);
+    assert_eq!(rules(&run(&[])), ["data-loss"]);
+}
+
+#[test]
+fn reading_what_an_update_cannot_change_is_no_replacement() {
+    let key = || updated("AWS::KMS::Key", "Key", json!({}));
+    let database = |entity| doubted(DATABASE, "Db", &[reading("KmsKeyId", entity)]);
+    let replica = doubted(DATABASE, "Copy", &[reading("SourceDBInstanceIdentifier", "Db")]);
+    for entity in ["Key", "Key.Arn", "Key.KeyId"] {
+        assert_eq!(rules(&check(&[database(entity), replica.clone(), key()])), QUIET, "{entity}");
+    }
+    for changes in [
+        [key(), database("Key.CurrentKeyMaterialId")],
+        [key(), database("Absent.Arn")],
+        [key(), doubted(DATABASE, "Db", &[reading("KmsKeyId", "Key.Arn"), detail("KmsKeyId", "Always")])],
+        [updated("Custom::Key", "Key", json!({})), database("Key.Arn")],
+        [doubted("AWS::KMS::Key", "Key", &[detail("KeySpec", "Conditionally")]), database("Key.Arn")],
+    ] {
+        let lost = |found: &Value| found["rule"] == "data-loss" && found["address"] == "Db";
+        assert!(check(&changes).findings().iter().any(lost), "{changes:?}");
+    }
+}
+
+#[test]
+fn a_new_launch_template_version_is_quiet() {
+    let name = json!({"AutoScalingGroupName": "group", "LaunchTemplate": {"Version": "1"}});
+    let reads = reading("LaunchTemplate", "Template.LatestVersionNumber");
+    let group = merged(doubted("AWS::AutoScaling::AutoScalingGroup", "Group", &[reads]), values(name.clone(), name));
+    assert_eq!(rules(&check(&[updated("AWS::EC2::LaunchTemplate", "Template", json!({})), group])), QUIET);
+}
+
+#[test]
+fn a_cascade_through_an_attribute_is_traced_when_values_are_given() {
+    let group = values(json!({"GroupDescription": "a"}), json!({"GroupDescription": "b"}));
+    let rule =
+        json!({"GroupId": "group", "IpProtocol": "tcp", "FromPort": "80", "ToPort": "80", "CidrIp": "10.0.0.0/8"});
+    let more = merged(values(rule.clone(), rule), json!({"Details": [reading("GroupId", "Group.GroupId")]}));
+    let changes = set(&[
+        replaced("AWS::EC2::SecurityGroup", "Group", "GroupDescription", group),
+        replaced("AWS::EC2::SecurityGroupIngress", "Web", "GroupId", more),
+    ]);
+    assert_eq!(rules(&check_set(&changes)), QUIET);
+    assert!(support::check(&changes, &[]).stdout.contains("`GroupId` comes from `GroupId`"));
+}
+
+#[test]
+fn a_database_takes_a_snapshot_unless_a_policy_says_otherwise() {
+    let policies = |before: Value, after: Value| {
+        let contexts = json!({"BeforeContext": before, "AfterContext": after});
+        rules(&check(&[updated("AWS::RDS::DBCluster", "Db", contexts)]))
+    };
+    assert_eq!(policies(json!({}), json!({"DeletionPolicy": "Delete"})), ["protection-removed"]);
+    assert_eq!(policies(json!({"DeletionPolicy": "Snapshot"}), json!({})), QUIET);
+}
+
+#[test]
+fn a_retained_store_is_replaced_by_an_empty_one() {
+    let run = check(&[replaced(TABLE, "Orders", "KeySchema", json!({"PolicyAction": "ReplaceAndRetain"}))]);
+    assert_eq!((run.code, &finding(&run, "data-loss")["severity"]), (0, &json!("note")));
+}
+
+fn renamed(kind: &str, properties: Value) -> [Value; 2] {
+    let context = json!({"Properties": properties});
+    [
+        change("Remove", kind, "Old", json!({"BeforeContext": context})),
+        change("Add", kind, "New", json!({"AfterContext": context})),
+    ]
+}
+
+#[test]
+fn every_kind_of_policy_and_rule_is_recognised_under_a_new_logical_id() {
+    for (kind, properties) in [
+        ("AWS::IAM::Policy", json!({"PolicyName": "read", "Users": ["ci"]})),
+        ("AWS::IAM::Policy", json!({"PolicyName": "read", "Groups": ["staff"]})),
+        (
+            "AWS::EC2::SecurityGroupIngress",
+            json!({"GroupId": "sg-1", "IpProtocol": "-1", "SourceSecurityGroupId": "sg-2"}),
+        ),
+    ] {
+        assert_eq!(rules(&check(&renamed(kind, properties))), ["missing-moved"], "{kind}");
+    }
+}
+
+#[test]
+fn without_values_a_rename_that_would_lose_the_object_is_suspected() {
+    let pair = |kind| check(&[change("Remove", kind, "Old", json!({})), change("Add", kind, "New", json!({}))]);
+    let found = finding(&pair("AWS::IAM::Policy"), "missing-moved");
+    assert_eq!((&found["severity"], &found["related"]), (&json!("warning"), &json!(["New"])));
+    assert_eq!(rules(&pair("AWS::IAM::Role")), QUIET);
+}
+
+#[test]
+fn a_bucket_that_the_cdk_empties_is_not_spared() {
+    let removed = |properties| rules(&check(&renamed(BUCKET, properties)[..1]));
+    assert_eq!(removed(json!({})), ["blocked-destroy", "data-loss"]);
+    assert_eq!(removed(json!({"Tags": [{"Key": "aws-cdk:auto-delete-objects", "Value": "true"}]})), ["data-loss"]);
+}
+
+#[test]
+fn no_report_speaks_terraform() {
+    let before = json!({"VersioningConfiguration": {"Status": "Enabled"}});
+    let after = json!({
+        "VersioningConfiguration": {"Status": "Suspended"},
+        "LifecycleConfiguration": {"Rules": [{"Status": "Enabled", "ExpirationInDays": "30"}]},
+    });
+    let record = |name| json!({"HostedZoneId": "Z1", "Name": name, "Type": "A"});
+    let changes = [
+        updated(BUCKET, "Files", values(before, after)),
+        renamed(BUCKET, json!({}))[0].clone(),
+        replaced("AWS::Route53::RecordSet", "Www", "Name", values(record("a.example.com"), record("a.example.com."))),
+    ];
+    let text = support::check(&set(&changes), &[]).stdout;
+    for words in ["Rules[0].ExpirationInDays", "Status = \"Enabled\" -> \"Suspended\"", "always creates first"] {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+    assert!(!text.contains('_'), "{text}");
+}
+
+#[test]
+fn stacks_that_share_a_folder_are_told_apart_by_their_names() {
+    let run = |names: [&str; 2]| {
+        let folder = tempfile::tempdir().unwrap();
+        let sides = renamed("AWS::S3::BucketPolicy", json!({"Bucket": "files"}));
+        for (at, (change, name)) in sides.into_iter().zip(names).enumerate() {
+            let text = merged(set(&[change]), json!({"StackName": name})).to_string();
+            std::fs::write(folder.path().join(format!("{at}.json")), text).unwrap();
+        }
+        let mut command = support::command(folder.path());
+        support::finish(command.args(["check", ".", "--stack", "prod"]), b"").code
+    };
+    assert_eq!([run(["storage", "site"]), run(["storage", "storage"])], [1, 0]);
 }

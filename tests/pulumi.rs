@@ -343,3 +343,124 @@ fn a_replacement_that_the_update_will_skip_is_no_collision() {
     assert_eq!((rules(&skipped), &finding(&skipped, "unknown-cascade")["severity"]), (Vec::new(), &json!("note")));
     assert_eq!(rules(&renewal(DELETE_FIRST, &[])), ["unknown-cascade"]);
 }
+
+#[test]
+fn nested_properties_keep_the_programs_names() {
+    let rules = |days| json!({"bucket": "files", "rules": [{"id": "a", "status": "Enabled", "noncurrentVersionExpiration": {"noncurrentDays": days}}]});
+    let record =
+        |kind| json!({"zoneId": "Z1", "name": "www", "type": "A", "setIdentifier": null, "healthCheckId": kind});
+    let steps = [
+        step(
+            "update",
+            "aws:s3/bucketLifecycleConfigurationV2:BucketLifecycleConfigurationV2",
+            "expiry",
+            rules(90),
+            rules(7),
+        ),
+        replace(CREATE_FIRST, RECORD, "www", record("a"), record("b"), &["healthCheckId"]),
+        delete("aws-native:s3:Bucket", "files", json!({"bucketName": "old"})),
+    ];
+    let text = run(&[digest(&steps)], "text").stdout;
+    for words in ["rules[0].noncurrentVersionExpiration.noncurrentDays", "`allowOverwrite`"] {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+    assert!(!text.contains('_'), "{text}");
+}
+
+#[test]
+fn a_dropped_input_that_the_provider_keeps_is_no_change() {
+    let old = json!({"bucket": "files", "versioning": {"enabled": true}});
+    let update = step("update", "aws:s3/bucket:Bucket", "files", old, json!({"bucket": "files", "tags": {"a": "b"}}));
+    let listing = |reasons| rules(&check(&[with(update.clone(), [("/diffReasons", reasons)])]));
+    assert_eq!(listing(json!(["tags"])), QUIET);
+    assert_eq!(listing(json!(["tags", "versioning"])), ["protection-removed"]);
+}
+
+#[test]
+fn a_saved_plan_cannot_rule_out_a_rename() {
+    let goal = json!({"custom": true, "inputDiff": {"adds": {"bucket": "files"}}});
+    let plans = json!({urn(BUCKET_POLICY, "old"): {"steps": ["delete"]}, urn(BUCKET_POLICY, "new"): {"steps": ["create"], "goal": goal}});
+    let found = finding(&run(&[json!({"manifest": {}, "resourcePlans": plans})], "json"), "missing-moved");
+    assert!(found["certainty"] == "possible" && says(&found, "help", "pulumi preview --json"), "{found}");
+}
+
+#[test]
+fn a_whole_event_log_does_not_vouch_for_a_cut_one_before_it() {
+    let whole = events(&[stack()]);
+    assert_eq!(rules(&run(&[&whole[..2], &whole].concat(), "json")), ["incomplete-plan"]);
+}
+
+#[test]
+fn a_directory_passes_over_no_preview_or_change_set() {
+    let mut lossy = digest(&[delete(TABLE, "orders", json!({"name": "orders"}))]);
+    lossy["config"]["shop:banner"] = json!("x".repeat(5000));
+    let summary = json!({"summary": {"delete": 1}, "resources": [{"urn": urn(TABLE, "orders"), "op": "delete"}]});
+    let long = format!(
+        "{{\n  \"config\": {},\n  \"steps\": {},\n  \"changeSummary\": {{}}\n}}",
+        lossy["config"], lossy["steps"]
+    );
+    for (name, text, code) in [
+        ("preview", long.clone(), 1),
+        ("preview.txt", format!("warning: A new version of Pulumi is available.\n{long}"), 1),
+        ("data.json", summary.to_string(), 2),
+        ("data.json", json!({"Id": "arn:1", "StackId": "arn:2"}).to_string(), 2),
+        ("changeset.yaml", "Capabilities: []\nChangeSetId: arn:1\n".to_owned(), 2),
+        ("fixture.json", json!({"clickEvent": {}}).to_string(), 0),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("app.json"), digest(&[stack()]).to_string()).unwrap();
+        std::fs::write(folder.path().join(name), text).unwrap();
+        let run = support::finish(support::command(folder.path()).args(["check", "."]), b"");
+        assert_eq!(run.code, code, "{name}: {}", run.stdout);
+    }
+}
+
+#[test]
+fn providers_that_a_digest_hides_may_work_in_different_places() {
+    let queue = |name: &str, via| {
+        with(
+            create("aws:sqs/queue:Queue", name, json!({"name": "jobs"})),
+            [("/newState/provider", json!(provider(via)))],
+        )
+    };
+    assert_eq!(rules(&check(&[queue("a", "east"), queue("b", "west")])), QUIET);
+    assert_eq!(rules(&check(&[queue("a", "east"), queue("b", "east")])), ["shared-object"]);
+}
+
+#[test]
+fn events_trace_a_cascade_to_a_nested_output() {
+    let names = |names| json!({"domainName": "example.com", "subjectAlternativeNames": names});
+    let certificate = replace(
+        CREATE_FIRST,
+        "aws:acm/certificate:Certificate",
+        "site",
+        names(json!([])),
+        names(json!(["a.example.com"])),
+        &["subjectAlternativeNames"],
+    );
+    let options = json!([{"resourceRecordName": "_3f9c.example.com."}]);
+    let certificate = with(certificate, [("/oldState/outputs/domainValidationOptions", options)]);
+    let record = |name| json!({"zoneId": "Z1", "name": name, "type": "CNAME"});
+    let record = replace(CREATE_FIRST, RECORD, "proof", record("_3f9c.example.com"), record(UNKNOWN), &["name"]);
+    let cascade = finding(&run(&events(&[certificate, record]), "json"), "unknown-cascade");
+    assert_eq!(cascade["related"], json!([urn(RECORD, "proof")]));
+}
+
+#[test]
+fn routine_azure_objects_are_no_mass_destruction() {
+    for token in
+        ["azure-native:storage:Blob", "azure-native:dns:RecordSet", "azure-native:authorization:RoleAssignment"]
+    {
+        let steps: Vec<_> = (0..30).map(|n| delete(token, &format!("n{n}"), json!({}))).collect();
+        assert_eq!(rules(&check(&steps)), QUIET, "{token}");
+    }
+}
+
+#[test]
+fn a_command_line_is_not_printed() {
+    let line = |text| json!({"create": format!("mysql -p{text}")});
+    let command = replace(CREATE_FIRST, "command:local:Command", "seed", line("CANARY1"), line("CANARY2"), &["create"]);
+    let command = with(command, [("/oldState/protect", json!(true)), ("/newState/protect", json!(true))]);
+    let text = run(&[digest(&[command])], "text").stdout;
+    assert!(text.contains("create = (sensitive)") && !text.contains("CANARY"), "{text}");
+}

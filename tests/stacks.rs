@@ -105,3 +105,16 @@ fn a_project_is_a_known_scope() {
         assert_eq!(found.len(), count, "{project}");
     }
 }
+
+#[test]
+fn a_grant_on_a_project_is_the_same_in_every_stack() {
+    let grant = |project| json!({"project": project, "role": "roles/viewer", "member": "group:staff@example.com"});
+    let with = |project| {
+        between(
+            deleted("google_project_iam_member.a", grant("shop")),
+            kept("google_project_iam_member.b", grant(project)),
+        )
+    };
+    assert_eq!(with("shop"), ["one shared-object google_project_iam_member.b"]);
+    assert_eq!(with("blog"), [""; 0]);
+}

@@ -55,7 +55,9 @@ impl Dialect {
     }
 
     pub fn word(&self, path: &Path, flag: bool) -> Option<&str> {
-        let fits = |(own, meaning, _): &&(Path, bool, String)| own.0.len() == path.0.len() && own.overlaps(path) && *meaning == flag;
+        let fits = |(own, meaning, _): &&(Path, bool, String)| {
+            own.0.len() == path.0.len() && own.overlaps(path) && *meaning == flag
+        };
         self.words.iter().find(fits).map(|(.., word)| word.as_str())
     }
 }

@@ -134,7 +134,8 @@ pub fn delete_first(facts: &Facts<'_>, id: Id, origin: &FlagOrigin) -> String {
         format!("Give the {} a new name, or none so that one is generated.", noun(facts, id))
     } else {
         let spelt = |path| facts[id].spelling(path).filter(|_| !facts[id].before.at(path).is_empty());
-        let naming: Vec<_> = facts.naming_paths(id).into_iter().filter_map(spelt).map(|path| format!("`{path}`")).collect();
+        let naming: Vec<_> =
+            facts.naming_paths(id).into_iter().filter_map(spelt).map(|path| format!("`{path}`")).collect();
         format!(
             "CloudFormation always creates first. Change what names it ({}), or remove it in one update and add it again in the next.",
             list(naming.into_iter())

@@ -24,9 +24,15 @@ fn left_behind(facts: &Facts<'_>, id: Id) -> Option<Finding> {
     let retained = resource.is_replaced() && resource.safeguards.disposal == Disposal::Retain;
     (retained && !resource.importing && facts.role(id) == Some(Role::Store)).then(|| {
         let (noun, name) = (noun(facts, id), name(facts, id));
-        let message = format!("The {noun} {name} is {}. The old one is kept, but its users get a new one without its data.", fate(facts, id));
+        let message = format!(
+            "The {noun} {name} is {}. The old one is kept, but its users get a new one without its data.",
+            fate(facts, id)
+        );
         let help = advice::keep(facts, id, "If the change is needed, copy the data over from the old one.");
-        Finding::new(Severity::Note, id, message, help).certainty(happens(facts, id)).hazard("retained").caused(facts, id)
+        Finding::new(Severity::Note, id, message, help)
+            .certainty(happens(facts, id))
+            .hazard("retained")
+            .caused(facts, id)
     })
 }
 

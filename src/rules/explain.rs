@@ -241,8 +241,11 @@ pub fn object(facts: &Facts<'_>, id: Id) -> String {
             )
         }
         _ => {
-            let parts: Vec<_> =
-                shown.iter().take(MOST_NAMED + 2).map(|(path, text)| format!("{} {text}", facts.mask.path(&facts[id], path))).collect();
+            let parts: Vec<_> = shown
+                .iter()
+                .take(MOST_NAMED + 2)
+                .map(|(path, text)| format!("{} {text}", facts.mask.path(&facts[id], path)))
+                .collect();
             format!("{} ({})", noun(facts, id), parts.join(", "))
         }
     }

@@ -127,7 +127,8 @@ fn shifted(facts: &Facts<'_>, Shift { from, others }: Shift) -> Finding {
 /// Deletes and creates of one overwriting kind, in a plan that has no old values to tell whether they are one object.
 fn unseen(facts: &Facts<'_>) -> Vec<Finding> {
     let is_unnamed = |id: Id| {
-        let partial = matches!(&*facts[id].before, Value::Unshown) || matches!(&*facts[id].before, Value::Map(map) if map.partial);
+        let partial = matches!(&*facts[id].before, Value::Unshown)
+            || matches!(&*facts[id].before, Value::Map(map) if map.partial);
         partial && facts[id].deposed.is_none() && facts.destroys(id) && facts.old_names(id).is_empty()
     };
     let overwrites = |id| facts.second_create(id).is_some_and(|(create, _)| create == SecondCreate::Overwrites);

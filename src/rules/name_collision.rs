@@ -74,7 +74,10 @@ fn with_itself(facts: &Facts<'_>, id: Id) -> Option<Finding> {
         named.min(facts.second_create(id)?.1).min(if sure { Certainty::Certain } else { Certainty::Possible });
     let message =
         format!("{} after the old {object} is deleted: the name stays reserved {}.", refused(certainty), reserved.says);
-    let help = reserved.fix.as_deref().map_or_else(|| "Give the new object another name.".to_owned(), |fix| advice::catalogued(facts, id, fix));
+    let help = reserved
+        .fix
+        .as_deref()
+        .map_or_else(|| "Give the new object another name.".to_owned(), |fix| advice::catalogued(facts, id, fix));
     Some(Finding::new(severity(certainty), id, message, help).certainty(certainty).caused(facts, id).naming(
         facts,
         id,

@@ -161,7 +161,11 @@ fn overruled(facts: &Facts<'_>) -> Vec<Finding> {
         }
     }
     let finding = |((_, inline), (owner, added, certainty)): ((_, &str), (Id, Vec<Id>, Certainty))| {
-        let list = if inline.is_empty() { "is authoritative".to_owned() } else { format!("lists `{inline}` inline") };
+        let list = if inline.is_empty() {
+            "is authoritative".to_owned()
+        } else {
+            format!("lists `{}` inline", facts.mask.path(&facts[owner], &Path::attribute(inline)))
+        };
         let message = format!(
             "{} {list}, so applying it removes what {} {}.",
             name(facts, owner),

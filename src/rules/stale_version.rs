@@ -168,10 +168,10 @@ fn snapshots(facts: &Facts<'_>) -> Vec<Finding> {
             noun(facts, snapshot),
             name(facts, snapshot)
         );
-        let help = link
-            .fix
-            .as_deref()
-            .map_or_else(|| format!("Make {} change whenever the definition does.", name(facts, snapshot)), |fix| advice::catalogued(facts, snapshot, fix));
+        let help = link.fix.as_deref().map_or_else(
+            || format!("Make {} change whenever the definition does.", name(facts, snapshot)),
+            |fix| advice::catalogued(facts, snapshot, fix),
+        );
         let finding = Finding::new(Severity::Warning, id, message, help)
             .certainty(Certainty::Likely)
             .hazard(short_fate(facts, id));

@@ -60,7 +60,9 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     let forecast = forecasts().min().unwrap_or(Forecast::Unsure);
     let must_change = forecast >= Forecast::ProbablyDiffers;
     let skipped = forecasts().all(|own| own == Forecast::Same) && victims.iter().all(|id| facts[*id].rechecked);
-    let harmless = real.is_empty() || (must_change || skipped) && !real.iter().any(|id| is_precious(facts, *id));
+    // The engine replaces these only if it has to, once it knows the values.
+    let spared = skipped || victims.iter().all(|id| facts[*id].conditional);
+    let harmless = real.is_empty() || (must_change || spared) && !real.iter().any(|id| is_precious(facts, *id));
     let outlook = if skipped {
         "The unknown values will almost surely come back the same, and the engine then skips these replacements."
     } else if must_change && !bound.is_empty() {
@@ -83,7 +85,7 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
             .iter()
             .fold(finding, |finding, path| finding.label(root, Spot::Attribute(path.clone()), "starts the cascade"));
         finding.help = match (must_change, harmless) {
-            (false, _) if !(skipped && harmless) => advice::stage_root(facts, root),
+            (false, _) if !(spared && harmless) => advice::stage_root(facts, root),
             (_, true) => format!("Nothing to do if the change to {} is meant.", name(facts, root)),
             (_, false) => format!(
                 "Undo the change to {}, or give the resources that must stay their present values as literals.",

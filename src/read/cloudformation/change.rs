@@ -81,7 +81,8 @@ fn disposal(policy: &str) -> Disposal {
 
 /// What `GetAtt` reads, or else `Ref`, in the catalogue's terms.
 fn output_name(names: Option<&Names>, attribute: Option<&str>) -> String {
-    attribute.map_or_else(|| "id".to_owned(), |name| names.map_or_else(|| name.to_owned(), |names| names.attribute(name)))
+    attribute
+        .map_or_else(|| "id".to_owned(), |name| names.map_or_else(|| name.to_owned(), |names| names.attribute(name)))
 }
 
 /// One side of a change.
@@ -280,7 +281,12 @@ impl Change {
     }
 
     /// `read` are the attributes that others read of it, and `names_of` gives the translation for another logical id.
-    pub fn resource<'n>(&self, names: &Names, read: &[Option<&str>], names_of: impl Fn(&str) -> Option<&'n Names>) -> Resource {
+    pub fn resource<'n>(
+        &self,
+        names: &Names,
+        read: &[Option<&str>],
+        names_of: impl Fn(&str) -> Option<&'n Names>,
+    ) -> Resource {
         let action = self.planned_action();
         let (before, mut after) = self.sides(names, &action);
         // The properties hold no outputs, so one that is read must not look absent.

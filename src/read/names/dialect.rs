@@ -31,7 +31,8 @@ impl Names {
         let Some(row) = self.row() else { return Dialect::default() };
         let mut pairs = Vec::new();
         for (side, (from, to)) in sides.iter().flat_map(|side| row.copy.iter().map(move |copy| (side, copy))) {
-            let given = select(side, from).into_iter().filter(|(_, found)| !matches!(found, Value::Null | Value::Unshown));
+            let given =
+                select(side, from).into_iter().filter(|(_, found)| !matches!(found, Value::Null | Value::Unshown));
             pairs.extend(given.map(|(at, _)| (Path(element(to, at)), self.recased(Path(element(from, at))))));
         }
         pairs.extend(row.fixed.keys().map(|path| (path.clone(), Path::default())));

@@ -84,7 +84,13 @@ impl Names {
             "kubernetes" if name.ends_with("Patch") => None,
             "kubernetes" => KUBERNETES.get(&key).or_else(|| KUBERNETES.get("*")),
             _ => match bridged(package, module, name) {
-                Some(row) => return Self { type_name: row.type_name.clone(), row: Some(Source::Bridged(row.into())), case: Case::Camel },
+                Some(row) => {
+                    return Self {
+                        type_name: row.type_name.clone(),
+                        row: Some(Source::Bridged(row.into())),
+                        case: Case::Camel,
+                    };
+                }
                 None => None,
             },
         };

@@ -76,7 +76,7 @@ fn tokens_become_terraform_types() {
     ] {
         assert_eq!(Names::pulumi(token).type_name, expected);
     }
-    for token in ["command:local:Command", "kubernetes:core/v1:NamespacePatch", "aws-native:iot:Thing", "", "a:b"] {
+    for token in ["acme:index/ledger:Ledger", "kubernetes:core/v1:NamespacePatch", "aws-native:iot:Thing", "", "a:b"] {
         assert_eq!(Names::pulumi(token).type_name, token);
     }
 }

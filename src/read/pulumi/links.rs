@@ -1,7 +1,7 @@
 //! Finds which input of a resource reads which other resource.
 
 use aho_corasick::AhoCorasick;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::Change;
 use crate::plan::{Action, Link, Order, Path, Value};
@@ -18,16 +18,31 @@ struct Output<'c> {
     computed: bool,
 }
 
+fn texts<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
+    match value {
+        Value::String(text) if !text.is_empty() => found.push(text),
+        Value::List(items) => items.iter().for_each(|item| texts(item, found)),
+        _ => value.entries().for_each(|(_, inner)| texts(inner, found)),
+    }
+}
+
 fn outputs<'c>(changes: &'c [Change<'_>]) -> Vec<Output<'c>> {
     let mut outputs = Vec::new();
     for (owner, change) in changes.iter().enumerate().filter(|(_, change)| may_cascade(change)) {
-        let inputs = change.values.old_inputs();
+        let (inputs, mut given) = (change.values.old_inputs(), Vec::new());
+        texts(&inputs, &mut given);
+        let given: FxHashSet<_> = given.into_iter().collect();
         for (name, value) in change.resource.before.entries() {
-            if let Value::String(text) = value
-                && !text.is_empty()
-            {
-                let computed = !inputs.entries().any(|(_, input)| input.same(value) == Some(true));
-                outputs.push(Output { owner, name, text, computed });
+            let mut found = Vec::new();
+            texts(value, &mut found);
+            for text in found {
+                // Inside a block, only what the provider made up tells of its source.
+                let computed = !given.contains(text);
+                if computed || matches!(value, Value::String(_)) {
+                    // Whoever reads a DNS name may drop its dot.
+                    let bare = text.strip_suffix('.').filter(|bare| !bare.is_empty());
+                    outputs.extend([text].into_iter().chain(bare).map(|text| Output { owner, name, text, computed }));
+                }
             }
         }
     }

@@ -21,7 +21,19 @@ use super::raw::Input;
 use crate::plan::{Action, Gap, Mode, Plan, Resource, Tool, Wiring};
 
 const DIGEST_KEYS: [&str; 6] = ["config", "steps", "diagnostics", "duration", "changeSummary", "maybeCorrupt"];
-const EVENTS: [&str; 11] = ["prelude", "resourcePre", "resOutputs", "resOpFailed", "diagnostic", "stdout", "policy", "progress", "error", "summary", "cancel"];
+const EVENTS: [&str; 11] = [
+    "prelude",
+    "resourcePre",
+    "resOutputs",
+    "resOpFailed",
+    "diagnostic",
+    "stdout",
+    "policy",
+    "progress",
+    "error",
+    "summary",
+    "cancel",
+];
 
 /// Whether an object with these keys is a digest, a saved plan, a list of events or one event of a stream.
 pub fn recognises(keys: &[&str]) -> bool {

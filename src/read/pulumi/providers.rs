@@ -20,11 +20,18 @@ pub fn settings(preview: &Preview<'_>, changes: &[Change<'_>]) -> Providers {
     let defaults = packages.into_iter().map(|(package, entries)| (package.to_owned(), entries.into_iter().collect()));
     let explicit =
         changes.iter().map(|change| &change.resource).filter(|resource| Provider::at(&resource.address).is_some());
-    let explicit = explicit.map(|provider| {
+    let explicit = explicit.filter_map(|provider| {
         let values = if provider.action == Action::Delete { &provider.before } else { provider.planned() };
-        (provider.address.clone(), values.entries().map(|(name, value)| (snake(name), value.clone())).collect::<Map>())
+        let settings = values.entries().map(|(name, value)| (snake(name), value.clone())).collect::<Map>();
+        matches!(values, Value::Map(_)).then(|| (provider.address.clone(), settings))
     });
-    defaults.chain(explicit).map(|(key, map)| (key, Value::Map(map))).collect()
+    // A digest leaves out unchanged providers. Two of those are not known to work in the same place.
+    let used = changes.iter().filter_map(|change| change.resource.provider_key.as_deref());
+    let hidden = used.filter(|key| Provider::at(key).is_some());
+    let hidden = hidden.map(|key| (key.to_owned(), [("settings", Value::Unshown)].into_iter().collect()));
+    let mut providers = Providers::new();
+    providers.extend(hidden.chain(defaults).chain(explicit).map(|(key, map)| (key, Value::Map(map))));
+    providers
 }
 
 fn provider<'p>(state: Option<&'p State<'_>>) -> Option<Provider<'p>> {
