@@ -451,7 +451,8 @@ fn routine_azure_objects_are_no_mass_destruction() {
     for token in
         ["azure-native:storage:Blob", "azure-native:dns:RecordSet", "azure-native:authorization:RoleAssignment"]
     {
-        let steps: Vec<_> = (0..30).map(|n| delete(token, &format!("n{n}"), json!({}))).collect();
+        let account = step("same", "azure-native:storage:StorageAccount", "site", json!({}), json!({}));
+        let steps: Vec<_> = (0..30).map(|n| delete(token, &format!("n{n}"), json!({}))).chain([account]).collect();
         assert_eq!(rules(&check(&steps)), QUIET, "{token}");
     }
 }

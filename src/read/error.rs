@@ -42,7 +42,10 @@ pub enum ReadError {
     NotJson(usize),
     #[error("line {0} is neither a whole plan nor a known log line, so a plan may be truncated; {MAKE_IT_AGAIN}")]
     Stray(usize),
-    #[error("line {0} says that the command that wrote this input failed; fix that error and run it again")]
+    #[error(
+        "line {0} says that the command that wrote this input failed; fix that error and run it again. \
+         With Terraform, {MAKE_ONE}"
+    )]
     Failed(usize),
 
     #[error("the input is not a plan; {MAKE_ONE}")]

@@ -18,24 +18,24 @@ struct Output<'c> {
     computed: bool,
 }
 
-fn texts<'v>(value: &'v Value, found: &mut Vec<&'v str>) {
-    match value {
-        Value::String(text) if !text.is_empty() => found.push(text),
-        Value::List(items) => items.iter().for_each(|item| texts(item, found)),
-        _ => value.entries().for_each(|(_, inner)| texts(inner, found)),
-    }
+fn texts(value: &Value) -> Vec<&str> {
+    let mut found = Vec::new();
+    value.any_leaf(&mut |leaf| {
+        if let Value::String(text) = leaf {
+            found.extend(Some(&**text).filter(|text| !text.is_empty()));
+        }
+        false
+    });
+    found
 }
 
 fn outputs<'c>(changes: &'c [Change<'_>]) -> Vec<Output<'c>> {
     let mut outputs = Vec::new();
     for (owner, change) in changes.iter().enumerate().filter(|(_, change)| may_cascade(change)) {
-        let (inputs, mut given) = (change.values.old_inputs(), Vec::new());
-        texts(&inputs, &mut given);
-        let given: FxHashSet<_> = given.into_iter().collect();
+        let inputs = change.values.old_inputs();
+        let given: FxHashSet<_> = texts(&inputs).into_iter().collect();
         for (name, value) in change.resource.before.entries() {
-            let mut found = Vec::new();
-            texts(value, &mut found);
-            for text in found {
+            for text in texts(value) {
                 // Inside a block, only what the provider made up tells of its source.
                 let computed = !given.contains(text);
                 if computed || matches!(value, Value::String(_)) {
