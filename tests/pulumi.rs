@@ -451,9 +451,9 @@ fn routine_azure_objects_are_no_mass_destruction() {
     for token in
         ["azure-native:storage:Blob", "azure-native:dns:RecordSet", "azure-native:authorization:RoleAssignment"]
     {
-        let account = step("same", "azure-native:storage:StorageAccount", "site", json!({}), json!({}));
-        let steps: Vec<_> = (0..30).map(|n| delete(token, &format!("n{n}"), json!({}))).chain([account]).collect();
-        assert_eq!(rules(&check(&steps)), QUIET, "{token}");
+        let mut preview = digest(&(0..30).map(|n| delete(token, &format!("n{n}"), json!({}))).collect::<Vec<_>>());
+        preview["changeSummary"]["same"] = json!(200);
+        assert_eq!(rules(&run(&[preview], "json")), QUIET, "{token}");
     }
 }
 

@@ -60,7 +60,8 @@ fn destroyed(facts: &Facts<'_>, stack: usize, limits: Thresholds, renamed: Optio
         let remains = |id: &Id| facts[*id].stays() || facts[*id].creates();
         let types = facts.by_type().iter().filter(|(_, ids)| ids.iter().any(remains));
         let remaining: FxHashSet<_> = types.map(|(name, _)| facts.catalog.object_of(name)).collect();
-        lost.retain(|id| !is_transient(*id) || !remaining.contains(facts.object_kind(*id)));
+        let lists_all = facts.plan.unlisted == 0;
+        lost.retain(|id| !is_transient(*id) || lists_all && !remaining.contains(facts.object_kind(*id)));
     }
     // A plan that lists only changes says nothing of the stack's size.
     let stack = if facts.plan.tells_size() { stack } else { 0 };
