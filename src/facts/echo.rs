@@ -41,10 +41,18 @@ impl Facts<'_> {
         let follows = self.entry(input.from).and_then(|entry| entry.outputs.as_ref()?.follow.get(&input.output));
         let copied = follows.into_iter().flatten().find(|name| from.before.get(name).same(was) == Some(true));
         let will = from.after.get(copied.unwrap_or(&input.output));
-        let held = pairs(was, will).into_iter().filter(|(was, _)| seen(old, was) == Some(true));
-        let effects = held.map(|(was, will)| effect(old, was, will)).collect::<Option<Vec<_>>>()?;
-        let (least, most) = (*effects.iter().min()?, *effects.iter().max()?);
-        // Of several parts that it holds, one may be there by chance.
-        Some(if least == Forecast::Same { most.min(Forecast::ProbablyDiffers) } else { most })
+        let (was, will) = match (&input.field, was) {
+            (Some(field), Value::Map(_)) => (was.get(field), will.get(field)),
+            _ => (was, will),
+        };
+        if input.field.is_some() && !was.is_empty() && was.same(will) == Some(true) {
+            return Some(Forecast::Same);
+        }
+        let parts = pairs(was, will);
+        let held = parts.iter().filter(|(was, _)| seen(old, was) == Some(true));
+        let most = held.map(|(was, will)| effect(old, was, will)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        // It may hold one part by chance, and read another that stays.
+        let all_change = parts.iter().all(|(was, will)| was.same(will) == Some(false));
+        Some(if all_change { most } else { most.min(Forecast::ProbablyDiffers) })
     }
 }

@@ -21,6 +21,8 @@ const MOST_RECORDED: usize = 64;
 pub struct Input {
     pub from: Id,
     pub output: String,
+    /// The part of the output that is read, if the reference says.
+    pub field: Option<String>,
     /// Whether the old value holds the old output. `None` where there are no old values to compare.
     pub seen: Option<bool>,
     /// No reference shows this; it is deduced from the dependencies.
@@ -94,7 +96,14 @@ impl Facts<'_> {
                 held.max_by_key(length).or_else(any)?
             }
         };
-        Some(Input { from, output: output.to_owned(), seen: self.shows(reader, from, output), guessed, unnamed })
+        Some(Input {
+            from,
+            output: output.to_owned(),
+            field: None,
+            seen: self.shows(reader, from, output),
+            guessed,
+            unnamed,
+        })
     }
 
     /// The instances of a block that `id` reads: by its old value, else by its own key, else all of them.
@@ -103,7 +112,8 @@ impl Facts<'_> {
         let Some(group) = self.group(&referent.within, &referent.block) else { return Vec::new() };
         let inputs = |ids: &[Id]| -> Vec<_> {
             let others = ids.iter().filter(|from| **from != id).take(MOST_CANDIDATES);
-            others.filter_map(|from| self.input(reader, *from, referent.attribute.as_deref(), guessed)).collect()
+            let found = others.filter_map(|from| self.input(reader, *from, referent.attribute.as_deref(), guessed));
+            found.map(|input| Input { field: referent.field.clone(), ..input }).collect()
         };
         let candidates = self.changed_instances(referent);
         if candidates.len() <= 1 {
@@ -135,6 +145,7 @@ impl Facts<'_> {
             block: block.clone(),
             key: String::new(),
             attribute: None,
+            field: None,
             partly: true,
         };
         let changing = resource.depends_on.iter().filter(|block| self.group("", block).is_some());

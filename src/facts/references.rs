@@ -17,6 +17,7 @@ pub struct Referent {
     /// Their own key, if the reference has a literal one.
     pub key: String,
     pub attribute: Option<String>,
+    pub field: Option<String>,
     /// It was reached through a collection of which only a part is read, so it may play no part at all.
     pub partly: bool,
 }
@@ -46,6 +47,7 @@ fn referent(scope: &Scope<'_>, block: &str, reference: &Reference, partly: bool)
         block: scope.iter().flat_map(|(name, _)| ["module.", name, "."]).chain([block]).collect(),
         key: reference.key.clone(),
         attribute: reference.attribute.clone(),
+        field: reference.field.clone(),
         partly,
     }
 }

@@ -55,6 +55,8 @@ pub struct Reference {
     pub key: String,
     /// The attribute of a resource or the output of a module.
     pub attribute: Option<String>,
+    /// The part of a resource's attribute that is read, as `name` in `triggers.name`.
+    pub field: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,6 +90,10 @@ impl Reference {
             }
             (kind, _) => (Target::Resource(format!("{kind}.{}", second.name)), second, rest),
         };
-        Some(Self { target, key: last.key.to_owned(), attribute: rest.first().map(|next| next.name.to_owned()) })
+        let field = match (&target, rest) {
+            (Target::Resource(_), [Segment { key: "", .. }, field, ..]) => Some(field.name.to_owned()),
+            _ => None,
+        };
+        Some(Self { target, key: last.key.to_owned(), attribute: rest.first().map(|next| next.name.to_owned()), field })
     }
 }

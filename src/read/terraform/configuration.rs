@@ -53,7 +53,9 @@ fn collect(expression: &Value, found: &mut Vec<Reference>) {
                 let Some(reference) = Reference::parse(&text) else { continue };
                 let is_prefix = longer.as_ref().is_some_and(|longer| {
                     let shorter = longer.attribute.is_some() || !longer.key.is_empty() && reference.key.is_empty();
-                    longer.target == reference.target && reference.attribute.is_none() && shorter
+                    let holds_field =
+                        longer.field.is_some() && reference.field.is_none() && longer.attribute == reference.attribute;
+                    longer.target == reference.target && (reference.attribute.is_none() && shorter || holds_field)
                 });
                 if !is_prefix {
                     found.push(reference.clone());
