@@ -118,3 +118,20 @@ fn a_secret_is_cut_out_of_a_key_as_the_engine_escapes_it() {
         assert!(!text.contains("CANARY"), "{text}");
     }
 }
+
+#[test]
+fn an_unmarked_login_or_token_is_cut_out_of_a_key() {
+    let token = format!("ghp_CANARY{}", "a1".repeat(15));
+    let nested = format!("https://app:{token}@host");
+    for (key, shown) in [
+        ("postgres://app:CANARY@db/x", "postgres://app:(sensitive)@db/x"),
+        (&token, "(sensitive)"),
+        (&nested, "https://app:(sensitive)@host"),
+        ("sk-production-cluster-01", "sk-production-cluster-01"),
+        ("ssh://git@host:22/a", "ssh://git@host:22/a"),
+    ] {
+        let plan = plan([replaced(&format!("aws_dynamodb_table.t[\"{key}\"]"), "hash_key", json!("a"), json!("b"))]);
+        let text = report(&plan);
+        assert!(!text.contains("CANARY") && text.contains(&format!("t[\"{shown}\"]")), "{text}");
+    }
+}

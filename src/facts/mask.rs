@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::secret_names::{has_secret_shape, is_content, is_credential, is_name};
+use super::secret_names::{evident_secrets, has_secret_shape, is_content, is_credential, is_name};
 use super::secrets::{Gathered, Secrets};
 use crate::catalog::Catalog;
 use crate::plan::{Action, Path, Plan, Resource, Schema, Segment, Step, Value};
@@ -89,6 +89,11 @@ impl<'a> Mask<'a> {
         let found = self.known().find(text);
         let mut text = Cow::Borrowed(text);
         for range in found.into_iter().rev() {
+            text.to_mut().replace_range(range, HIDDEN);
+        }
+        // Values are judged whole before they get here. What is left is the keys of addresses and paths.
+        let in_keys = if text.contains("[\"") { evident_secrets(&text) } else { Vec::new() };
+        for range in in_keys.into_iter().rev() {
             text.to_mut().replace_range(range, HIDDEN);
         }
         for pattern in self.patterns {

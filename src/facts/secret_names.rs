@@ -1,5 +1,7 @@
 //! Guesses which attributes and texts are secret. Plans hold passwords in clear, marked or not.
 
+use std::ops::Range;
+
 /// Words of an attribute's name, in any of the usual cases, that make its value a secret.
 const CREDENTIAL_WORDS: &[&str] = &[
     "password",
@@ -68,6 +70,9 @@ const NAMING_WORDS: &[&str] =
     &["id", "ids", "arn", "name", "type", "version", "length", "size", "days", "enabled", "namespace", "tier"];
 /// Words before `key` that make it a field's name and not key material.
 const HARMLESS_KEYS: &[&str] = &["hash", "range", "partition", "sort", "s3", "object", "kms", "routing"];
+/// How well-known tokens start.
+const PREFIXES: &[&str] =
+    &["AKIA", "ASIA", "AIza", "eyJ", "ghp_", "ghs_", "gho_", "github_pat_", "glpat-", "xox", "sk_live_", "sk-", "hvs."];
 
 fn words(name: &str) -> Vec<String> {
     let mut words = vec![String::new()];
@@ -107,21 +112,6 @@ pub fn is_content(name: &str) -> bool {
 
 /// Whether the text has the shape of a secret, whatever attribute holds it.
 pub fn has_secret_shape(text: &str) -> bool {
-    const PREFIXES: &[&str] = &[
-        "AKIA",
-        "ASIA",
-        "AIza",
-        "eyJ",
-        "ghp_",
-        "ghs_",
-        "gho_",
-        "github_pat_",
-        "glpat-",
-        "xox",
-        "sk_live_",
-        "sk-",
-        "hvs.",
-    ];
     const ASSIGNMENTS: &[&str] =
         &["password", "passwd", "pwd=", "secret=", "token=", "key=", "sig=", "signature=", "bearer ", "-----begin"];
     let lower = text.to_ascii_lowercase();
@@ -132,6 +122,28 @@ pub fn has_secret_shape(text: &str) -> bool {
     login
         || structured && ASSIGNMENTS.iter().any(|mark| lower.contains(mark))
         || tokens.any(|token| token.len() >= 20 && PREFIXES.iter().any(|prefix| token.starts_with(prefix)))
+}
+
+/// The parts of a text that are secrets beyond fair doubt, in order and apart: the password in a URL, and a
+/// well-known token. It is stricter than `has_secret_shape`, because an address with a gap cannot be used.
+pub fn evident_secrets(text: &str) -> Vec<Range<usize>> {
+    let span = |part: &str| {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        start..start + part.len()
+    };
+    let passwords = text.split("://").skip(1).filter_map(|rest| {
+        let (login, _) = rest.split(['/', '"', ' ']).next()?.rsplit_once('@')?;
+        Some(login.split_once(':')?.1)
+    });
+    let is_token = |token: &&str| {
+        PREFIXES.iter().any(|prefix| token.starts_with(prefix))
+            && token.split(['_', '-', '.']).any(|run| run.len() >= 16)
+    };
+    let tokens = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c)).filter(is_token);
+    let mut found: Vec<_> = passwords.chain(tokens).map(span).collect();
+    found.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+    found.dedup_by(|next, kept| next.start < kept.end);
+    found
 }
 
 /// Whether the name says that the value only names or describes something.
