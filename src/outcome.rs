@@ -163,6 +163,8 @@ pub struct Excerpt {
 
 #[derive(Debug, Clone)]
 pub struct InlineAllow {
+    /// Whether it spells the rule's name rightly. One that does not only leaves a notice.
+    pub is_exact: bool,
     pub reason: String,
     pub location: Location,
 }

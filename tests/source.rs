@@ -294,3 +294,13 @@ fn a_trigger_that_was_edited_away_is_still_traced() {
     let text = planlint(dir.path(), &["why", "plan.json", "null_resource.last"]).stdout;
     assert!(text.contains("The root is `random_id.build`"), "{text}");
 }
+
+#[test]
+fn a_faulty_allow_says_what_is_wrong_with_it() {
+    for (comment, fault) in [("data-loss", "gives no reason"), ("data-los A cache", "spells the rule's name")] {
+        let source = format!("# planlint: allow {comment}\n{TABLE}");
+        let dir = tree(&[("plan.json", &table_plan("aws_dynamodb_table.t")), ("main.tf", &source)]);
+        let run = check(dir.path(), &["plan.json"]);
+        assert!(run.code == 1 && run.notices().contains(fault), "{}", run.stdout);
+    }
+}

@@ -118,10 +118,11 @@ impl<'a> Passes<'a> {
         let mut add = |pass, refusal: Option<&str>| attempts.push((pass, refusal.map(str::to_owned)));
         for allow in &finding.allows {
             let place = format!("{}:{}", allow.location.file, allow.location.line);
+            let misspelt = (!allow.is_exact).then_some("the comment spells the rule's name differently");
             let unexplained = allow.reason.trim().is_empty().then_some("the comment gives no reason");
             add(
                 Pass::new(&allow.reason, &place),
-                unexplained.or_else(below_floor).or_else(|| forbidden(|own| own.inline_allows)),
+                misspelt.or(unexplained).or_else(below_floor).or_else(|| forbidden(|own| own.inline_allows)),
             );
         }
         if self.gate.flags.allow.contains(&finding.fingerprint) {

@@ -10,6 +10,7 @@ use crate::outcome::{self, Excerpt, InlineAllow, Location, clean};
 use crate::plan::{Action, Address, Resource};
 use crate::rules::{self, Label, Remedy, Spot};
 use crate::source::{Declaration, Declared, Item, Problem, Source};
+use crate::suggest::is_typo;
 
 const MOST_EXCERPTS: usize = 4;
 const MOST_MARKS: usize = 8;
@@ -175,9 +176,11 @@ impl<'f, 'a> Places<'f, 'a> {
                 reason.split(' ').map(|word| if mask.hides_text(word) { HIDDEN } else { word }).collect();
             clean(&words.join(" "))
         };
-        let matching = blocks.flat_map(Declared::allows).filter(|(_, allow)| allow.rule == rule);
+        let matching =
+            blocks.flat_map(Declared::allows).filter(|(_, allow)| allow.rule == rule || is_typo(&allow.rule, rule));
         matching
             .map(|(file, allow)| InlineAllow {
+                is_exact: allow.rule == rule,
                 reason: masked(&allow.reason),
                 location: Location { file: clean(&file.name), line: allow.line },
             })

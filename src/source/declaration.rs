@@ -97,14 +97,16 @@ impl Item {
 }
 
 impl Allow {
-    /// Reads a comment's text. It may name several rules, with commas between, and must give a reason.
+    /// Reads a comment's text. It may name several rules, with commas between, and its reason may be empty.
     pub fn parse(comment: &str, line: usize) -> Vec<Self> {
         let parts = || {
             let rest = comment.trim().strip_prefix("planlint:")?.trim_start().strip_prefix("allow")?;
-            let (rules, reason) = rest.strip_prefix([' ', '\t'])?.trim_start().split_once([' ', '\t'])?;
+            let rest = rest.strip_prefix([' ', '\t'])?.trim_start();
+            let (rules, reason) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
             let reason = reason.trim_start_matches([' ', '\t', '-', ':']);
             // After `a, b` the second rule would pass for a reason.
-            (!rules.ends_with(',') && reason.contains(char::is_alphanumeric)).then_some((rules, reason))
+            let is_reason = !rules.ends_with(',') && reason.contains(char::is_alphanumeric);
+            Some((rules, if is_reason { reason } else { "" }))
         };
         let Some((rules, reason)) = parts() else { return Vec::new() };
         let allow = |rule: &str| Self { rule: rule.to_owned(), reason: reason.to_owned(), line };
