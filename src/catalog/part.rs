@@ -20,6 +20,7 @@ pub enum Spelling {
     Slashes,
     Tail,
     Head,
+    Any,
     Arn,
     Json,
     Protocol,

@@ -63,6 +63,10 @@ impl<'a> Facts<'a> {
     }
 
     pub fn old_names(&self, id: Id) -> Vec<Name<'a>> {
+        // Defaults alone can make up a name, even where there is no old object.
+        if self[id].action == Action::Create {
+            return Vec::new();
+        }
         let before = &self[id].before;
         if self.is_known_by_id(id) {
             let key = before.get("id").expose().text().filter(|key| !key.is_empty());

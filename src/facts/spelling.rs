@@ -54,6 +54,7 @@ pub fn normalise(text: &str, spelling: Option<Spelling>) -> Cow<'_, str> {
         Some(Spelling::Slashes) => text.trim_matches('/').into(),
         Some(Spelling::Tail) => tail(text).into(),
         Some(Spelling::Head) => text.split_once('/').map_or("", |(head, _)| head).into(),
+        Some(Spelling::Any) => "any".into(),
         Some(Spelling::Arn) => arn_resource(text).into(),
         Some(Spelling::Json) => document(text).map_or(text.into(), Cow::Owned),
         Some(Spelling::Protocol) => match text.to_lowercase().as_str() {
