@@ -468,3 +468,12 @@ fn stacks_that_share_a_folder_are_told_apart_by_their_names() {
     };
     assert_eq!([run(["storage", "site"]), run(["storage", "storage"])], [1, 0]);
 }
+
+#[test]
+fn a_retained_store_under_a_new_logical_id_looks_like_a_rename() {
+    let [old, new] = renamed(TABLE, json!({"BillingMode": "PAY_PER_REQUEST", "KeySchema": [{"AttributeName": "id"}]}));
+    let old = merged(old, json!({"PolicyAction": "Retain"}));
+    assert_eq!(rules(&check(&[old.clone(), new])), ["missing-moved"]);
+    let [_, other] = renamed(TABLE, json!({"BillingMode": "PAY_PER_REQUEST", "KeySchema": [{"AttributeName": "day"}]}));
+    assert_eq!(rules(&check(&[old, other])), QUIET);
+}

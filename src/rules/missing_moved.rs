@@ -8,7 +8,7 @@ use super::{Finding, Remedy, Rule, Settings, advice, page};
 use crate::catalog::{Role, SecondCreate};
 use crate::facts::{Facts, Id, Shift, Side};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Hold, Order, Value};
+use crate::plan::{Action, Disposal, Hold, Order, Path, Value};
 
 pub const RULE: Rule = Rule {
     id: "missing-moved",
@@ -168,16 +168,22 @@ fn is_copy(old: &Value, new: &Value) -> bool {
 /// Objects with no name of their own that go at one address and appear unchanged at another.
 fn lookalikes(facts: &Facts<'_>) -> Vec<Finding> {
     let mut by_type: BTreeMap<&str, [Vec<Id>; 2]> = BTreeMap::new();
-    for id in facts.changes().filter(|id| facts[*id].deposed.is_none() && facts.naming_paths(*id).is_empty()) {
+    // A store that the engine retains is not lost, but its users would move to an empty one with a generated name.
+    let is_left = |id: Id| facts[id].safeguards.disposal == Disposal::Retain && facts.role(id) == Some(Role::Store);
+    for id in facts.changes().filter(|id| facts[*id].deposed.is_none()) {
+        let nameless = facts.naming_paths(id).is_empty();
+        let is_unset = |path: &&Path| matches!(facts[id].after.at(path), Value::Null);
         let matters = matches!(
             facts.role(id),
             Some(Role::Store | Role::Critical | Role::Buffer | Role::Service | Role::Credential)
         );
         match facts[id].action {
-            Action::Delete if matters && facts.destroys(id) => {
+            Action::Delete if matters && nameless && facts.destroys(id) || is_left(id) => {
                 by_type.entry(&facts.resource(id).type_name).or_default()[0].push(id)
             }
-            Action::Create if matters => by_type.entry(&facts.resource(id).type_name).or_default()[1].push(id),
+            Action::Create if matters && facts.naming_paths(id).iter().all(is_unset) => {
+                by_type.entry(&facts.resource(id).type_name).or_default()[1].push(id)
+            }
             _ => {}
         }
     }
