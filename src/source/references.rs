@@ -97,7 +97,7 @@ impl Visit for Collector {
 
     fn visit_func_call(&mut self, node: &FuncCall) {
         if VOLATILE.contains(&node.name.name.as_str()) {
-            self.found.push(Reference { target: Target::Volatile, key: String::new(), attribute: None });
+            self.found.push(Reference { target: Target::Volatile, key: String::new(), attribute: None, field: None });
         }
         visit::visit_func_call(self, node);
     }
