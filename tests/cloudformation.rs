@@ -84,6 +84,14 @@ fn a_replacement_is_certain_or_conditional() {
 }
 
 #[test]
+fn switching_expiry_on_discards_items() {
+    let expiry = json!({"TimeToLiveSpecification": {"AttributeName": "until", "Enabled": true}});
+    let update = json!({"Replacement": "False", "Details": [detail("TimeToLiveSpecification", "Never")]});
+    let run = check(&[change("Modify", TABLE, "Orders", merged(update, values(json!({}), expiry)))]);
+    assert_eq!(rules(&run), ["lossy-update"]);
+}
+
+#[test]
 fn a_routine_cdk_deployment_is_quiet() {
     let mut changes = vec![
         change("Add", TABLE, "New", json!({"Replacement": "True"})),

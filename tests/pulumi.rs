@@ -33,6 +33,11 @@ fn native_types_are_judged_by_the_same_catalogue() {
             json!({"kind": "CustomResourceDefinition"}),
             "critical-destroy",
         ),
+        (
+            "kubernetes:apps/v1:StatefulSet",
+            json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"}, "volumeClaimTemplates": [{"metadata": {"name": "data"}}]}}),
+            "data-loss",
+        ),
         ("azure-native:sql/v20211101:Database", json!({"databaseName": "shop"}), "data-loss"),
         ("azure-native:resources:ResourceGroup", json!({"resourceGroupName": "shop"}), "critical-destroy"),
         ("aws-native:rds:DbInstance", json!({"dbInstanceIdentifier": "shop"}), "data-loss"),
