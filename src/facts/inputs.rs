@@ -133,7 +133,13 @@ impl Facts<'_> {
         if !held.is_empty() && !ambiguous {
             return held;
         }
-        inputs(if siblings.is_empty() { candidates } else { siblings })
+        let goes = |id: &Id| matches!(self[*id].action, Action::Delete | Action::Forget);
+        if !siblings.iter().take(MOST_CANDIDATES).all(goes) {
+            return inputs(siblings);
+        }
+        // After a change of keys, the instances that go fill one end of the list.
+        let start = if goes(&candidates[0]) { candidates.len().saturating_sub(MOST_CANDIDATES) } else { 0 };
+        inputs(&candidates[start..])
     }
 
     /// The inputs that a broken trail of references probably leads to.
