@@ -158,6 +158,7 @@ def moto() -> Iterator[str]:
     """Yields the loopback URL of a moto server with an empty account."""
     argv = [str(installed(LAB / "py/bin/moto_server")), "-H", "127.0.0.1", "-p", "0"]
     env = {"AWS_EC2_METADATA_DISABLED": "true", "MOTO_EC2_LOAD_DEFAULT_AMIS": "false"}
+    env["MOTO_ACM_VALIDATION_WAIT"] = "0"
     with server(argv, env, r"Running on (http://127\.0\.0\.1:\d+)\s") as url:
         yield url
 

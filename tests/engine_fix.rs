@@ -8,7 +8,7 @@ use std::path::Path;
 use std::{env, fs};
 
 use support::lab::{Stack, installed};
-use support::moto::{Moto, PROVIDER};
+use support::moto::Moto;
 use support::{case, finish, root};
 
 struct Trial {
@@ -18,14 +18,15 @@ struct Trial {
 }
 
 impl Trial {
-    fn new(aws: bool) -> Self {
+    /// `aws` is the folder of the configurations, if they need AWS.
+    fn new(aws: Option<&Path>) -> Self {
         let engine = if env::var("FIX_ENGINE").is_ok_and(|name| name == "terraform") { "terraform" } else { "tofu" };
-        Self { stack: Stack::new(engine), engine, moto: aws.then(Moto::start) }
+        Self { stack: Stack::new(engine), engine, moto: aws.map(Moto::start) }
     }
 
     /// A recorded case, with `before` applied and `after` in its place.
     fn of_case(name: &str, aws: bool) -> Self {
-        let trial = Self::new(aws);
+        let trial = Self::new(aws.then(|| case(name)).as_deref());
         trial.stage(&case(name).join("before"));
         trial.engine("apply");
         trial.stage(&case(name).join("after"));
@@ -34,7 +35,7 @@ impl Trial {
 
     /// The same for two versions of `main.tf`, which may call `./site`.
     fn of(before: &str, after: &str) -> Self {
-        let trial = Self::new(false);
+        let trial = Self::new(None);
         trial.stack.write("site/main.tf", SITE);
         trial.configure(before);
         trial.engine("apply");
@@ -48,8 +49,9 @@ impl Trial {
     }
 
     fn stage(&self, source: &Path) {
-        self.stack.stage(source);
-        self.moto.iter().for_each(|_| self.stack.write("provider.tf", PROVIDER));
+        self.stack.copy(source);
+        self.moto.iter().for_each(|moto| self.stack.write("provider.tf", &moto.provider));
+        self.engine("init -input=false");
     }
 
     fn edit(&self, from: &str, to: &str) {
@@ -61,7 +63,7 @@ impl Trial {
     /// Runs a line as a user would, who answers yes to each apply.
     fn shell(&self, line: &str) -> String {
         let mut shell = self.stack.command("sh");
-        shell.envs(self.moto.iter().flat_map(Moto::environment));
+        shell.envs(self.moto.iter().flat_map(|moto| &moto.env));
         shell.envs([("TF_CLI_ARGS_apply", "-auto-approve -no-color"), ("PLANLINT", env!("CARGO_BIN_EXE_planlint"))]);
         let run = finish(shell.args(["-c", &format!("planlint() {{ \"$PLANLINT\" \"$@\"; }}\n{line}")]), b"");
         assert_eq!(run.code, 0, "{line}\n{}{}", run.stdout, run.stderr);
@@ -257,7 +259,7 @@ fn a_resources_own_flag_is_switched_off() {
 #[test]
 #[ignore = "needs the lab"]
 fn a_downloaded_modules_flag_needs_no_edit() {
-    let trial = Trial::new(false);
+    let trial = Trial::new(None);
     let module = trial.stack.dir.with_file_name("published");
     fs::create_dir(&module).unwrap();
     let flagged = "content = var.name\n  lifecycle { create_before_destroy = true }";
@@ -308,7 +310,7 @@ fn a_versioned_name_cures_a_clobber() {
 #[test]
 #[ignore = "needs the lab"]
 fn a_leftover_deposed_object_never_takes_the_live_one() {
-    let trial = Trial::new(false);
+    let trial = Trial::new(None);
     for (stage, ending) in [("before", ""), ("interrupted", " && exit 1 || true")] {
         trial.stage(&case("file-deposed-leftover").join(stage));
         trial.engine(&format!("apply{ending}"));
@@ -364,8 +366,9 @@ fn orphaned_children_are_replaced_with_their_parent() {
 #[test]
 #[ignore = "needs the lab"]
 fn a_certificate_is_replaced_with_no_gap() {
-    let trial = Trial::new(true);
-    trial.stage(&root().join("tests/fixtures/certificate"));
+    let source = root().join("tests/fixtures/certificate");
+    let trial = Trial::new(Some(&source));
+    trial.stage(&source);
     trial.engine("apply");
     trial.edit(r#"["www.example.com"]"#, r#"["www.example.com", "api.example.com"]"#);
     // Fails unless the listener's certificate exists, and gives its number of names and of validation records.

@@ -87,13 +87,18 @@ impl Stack {
 
     /// Replaces the configuration with the one in `source`, ready to plan.
     pub fn stage(&self, source: &Path) {
+        self.copy(source);
+        self.init();
+    }
+
+    /// The same without `init`.
+    pub fn copy(&self, source: &Path) {
         for old in files(&self.dir).filter(|path| path.extension().is_some_and(|extension| extension == "tf")) {
             fs::remove_file(old).unwrap();
         }
         for file in files(source) {
             self.write(file.strip_prefix(source).unwrap().to_str().unwrap(), fs::read(&file).unwrap());
         }
-        self.init();
     }
 
     pub fn apply(&self) {
