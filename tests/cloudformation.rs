@@ -336,6 +336,13 @@ fn updated(kind: &str, id: &str, more: Value) -> Value {
 }
 
 #[test]
+fn a_cascade_from_a_conditional_replacement_is_only_possible() {
+    let key = doubted("AWS::KMS::Key", "Key", &[detail("KeySpec", "Conditionally")]);
+    let run = check(&[key, doubted(DATABASE, "Db", &[reading("KmsKeyId", "Key.Arn")])]);
+    assert_eq!(finding(&run, "unknown-cascade")["certainty"], "possible");
+}
+
+#[test]
 fn a_property_that_always_changes_in_place_is_no_replacement() {
     let run = |properties: &[&str]| {
         let details: Vec<_> = properties.iter().map(|property| detail(property, "Conditionally")).collect();

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::explain::{change, count, name, names};
 use super::{Finding, Rule, Settings, Thresholds, page};
 use crate::catalog::Role;
-use crate::facts::{Facts, Id};
+use crate::facts::{Cascade, Facts, Id};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Order, Path, Reason};
 
@@ -73,6 +73,8 @@ fn destroyed(facts: &Facts<'_>, stack: usize, limits: Thresholds, renamed: Optio
     };
     let creates = facts.changes().filter(|id| facts[*id].action == Action::Create && is_object(facts, *id)).count();
     let moves = facts.claims().iter().filter(|claim| !claim.leaving.is_empty() && !claim.taking.is_empty()).count();
+    let cascaded =
+        common_root(facts, &lost).map(|root| format!("Most are replaced only because of {}.", name(facts, root)));
     let (why, help) = if let Some(renaming) = renamed {
         (Some(renaming.why.as_str()), CHECK_VARIABLES)
     } else if mostly(&[Reason::NoBlock]) && creates > 0 && moves * 2 < lost.len() {
@@ -88,7 +90,10 @@ fn destroyed(facts: &Facts<'_>, stack: usize, limits: Thresholds, renamed: Optio
             "Check the variable or flag behind it, and that the right variables were given.",
         )
     } else if lost.iter().filter(|id| facts[**id].is_replaced()).count() * 2 > lost.len() {
-        (Some("Most of them are replaced."), "Find their common cause with `planlint why` on one of them.")
+        match &cascaded {
+            Some(why) => (Some(why.as_str()), "Deal with that change first; the unknown-cascade finding says how."),
+            None => (Some("Most of them are replaced."), "Find their common cause with `planlint why` on one of them."),
+        }
     } else {
         (
             None,
@@ -170,4 +175,12 @@ fn other_environment(facts: &Facts<'_>, stack: usize, Renaming { ids, why }: Ren
         .fold(finding.hazard("renamed"), |finding, id| finding.hazard(&facts[*id].address))
         .why([why])
         .related(ids)
+}
+
+/// The root of the cascade that takes most of these.
+fn common_root(facts: &Facts<'_>, lost: &[Id]) -> Option<Id> {
+    let lost: FxHashSet<_> = lost.iter().collect();
+    let takes_most =
+        |cascade: &&Cascade| cascade.steps.iter().filter(|(_, edge)| lost.contains(&edge.to)).count() * 2 > lost.len();
+    facts.cascades().iter().find(takes_most).map(|cascade| cascade.root)
 }

@@ -1,6 +1,6 @@
 use rustc_hash::FxHashSet;
 
-use super::explain::{agree, cause, count, deferred_by, name, outlook, short_fate, step};
+use super::explain::{agree, cause, count, deferred_by, happens, name, outlook, short_fate, step};
 use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
 use crate::catalog::{Link, Role};
 use crate::facts::{Cascade, Deferral, Edge, Facts, Forecast, Id};
@@ -63,7 +63,9 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     // The engine replaces these only if it has to, once it knows the values.
     let spared = skipped || victims.iter().all(|id| facts[*id].conditional);
     let harmless = real.is_empty() || (must_change || spared) && !real.iter().any(|id| is_precious(facts, *id));
-    let outlook = if skipped {
+    let outlook = if facts[root].conditional {
+        "The engine decides during the apply whether the first replacement is needed, and the rest follow only then."
+    } else if skipped {
         "The unknown values will almost surely come back the same, and the engine then skips these replacements."
     } else if must_change && !bound.is_empty() {
         "What is attached to the old object has to be replaced with it."
@@ -123,5 +125,7 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     });
     finding.tree = tree(facts, cascade);
     let guessed = cascade.steps.iter().any(|(_, edge)| edge.guessed);
-    finding.why([outlook.to_owned()]).certainty(if guessed { Certainty::Likely } else { Certainty::Certain })
+    finding
+        .why([outlook.to_owned()])
+        .certainty(if guessed { Certainty::Likely } else { Certainty::Certain }.min(happens(facts, root)))
 }
