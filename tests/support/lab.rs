@@ -53,6 +53,8 @@ impl Stack {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear().env("PATH", path.unwrap()).env("HOME", self.home.path());
         command.env("TF_CLI_CONFIG_FILE", installed("cli.tfrc"));
+        // OpenTofu 1.11 can crash when several units fill Terragrunt's shared provider cache at once.
+        command.env("TG_NO_AUTO_PROVIDER_CACHE_DIR", "true");
         command.envs([("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("AWS_EC2_METADATA_DISABLED", "true")]);
         command
     }
