@@ -51,11 +51,14 @@ impl Checker {
     }
 
     pub fn check(&self, plan: &Plan, origin: &Origin) -> Result<PlanOutcome, Failure> {
-        let path = origin.name();
-        let mut outcome =
-            self.examine(plan, origin, |facts, found| locate::plan(facts, &path, &origin.stack, &found))?;
+        self.examine(plan, origin, |facts, found| self.judge(facts, origin, &found))
+    }
+
+    /// The outcome of the findings that `examine` gave.
+    pub fn judge(&self, facts: &Facts<'_>, origin: &Origin, found: &[rules::Finding]) -> PlanOutcome {
+        let mut outcome = locate::plan(facts, &origin.name(), &origin.stack, found);
         self.gate.judge(&mut outcome);
-        Ok(outcome)
+        outcome
     }
 
     /// Checks every file, calling `done` after each. The outcome keeps their order.

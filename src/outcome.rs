@@ -44,8 +44,10 @@ pub struct Outcome {
     pub overridden: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, thiserror::Error)]
+#[error("{path}{}{message}", if path.is_empty() { "" } else { ": " })]
 pub struct Failure {
+    /// Empty for a failure of the run itself, such as a bad config.
     pub path: String,
     pub message: String,
 }
@@ -276,6 +278,16 @@ impl PlanOutcome {
     pub fn name(&self) -> &str {
         if self.stack.is_empty() { &self.path } else { &self.stack }
     }
+}
+
+/// `1 plan`, `2 plans`.
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The words of a text, with one space between them.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Makes any text fit for an outcome: control and direction characters become visible escapes.

@@ -34,7 +34,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Status {
     let arguments = Arguments::parse(&args.engine_args, args.plan.is_some())?;
     let mut checker = args.settings.checker()?;
-    let loader = args.reading.loader().map_err(|failure| format!("{}: {}", failure.path, failure.message))?;
+    let loader = args.reading.loader()?;
     if let (Search::Nearby, Some(dir)) = (&checker.source, &loader.engines.dir) {
         checker.source = Search::In(dir.clone());
     }

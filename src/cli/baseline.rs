@@ -9,8 +9,7 @@ use super::inputs::Inputs;
 use super::settings::{Settings, reason};
 use super::{Status, print, warn};
 use crate::gate::today;
-use crate::outcome::{Finding, PlanOutcome, Verdict};
-use crate::rules::explain::count;
+use crate::outcome::{Finding, PlanOutcome, Verdict, plural};
 
 const DEFAULT_DAYS: i32 = 90;
 
@@ -37,7 +36,7 @@ pub fn run(args: &Args) -> Status {
     let outcome = args.inputs.check(&checker);
     // Output that is appended to a config must be whole, so a failed run prints none.
     if outcome.verdict() == Verdict::Error {
-        outcome.failures.iter().for_each(|failure| warn(&format!("error: {}: {}", failure.path, failure.message)));
+        outcome.failures.iter().for_each(|failure| warn(&format!("error: {failure}")));
         return Err("not every plan could be checked, so no waiver is written".into());
     }
     let blocking = outcome.plans.iter().flat_map(|plan| plan.findings.iter().map(move |finding| (plan, finding)));
@@ -46,7 +45,7 @@ pub fn run(args: &Args) -> Status {
     let mut seen = BTreeSet::new();
     waivable.retain(|(_, finding)| seen.insert(&finding.fingerprint));
     print(&waivable.iter().map(|(plan, finding)| waiver(plan, finding, &args.reason, expires)).collect::<String>())?;
-    warn(&format!("Printed {}, valid until {expires}.", count(waivable.len(), "waiver")));
+    warn(&format!("Printed {}, valid until {expires}.", plural(waivable.len(), "waiver")));
     for (plan, finding) in &stuck {
         let who = if finding.mandatory { "cannot be waived" } else { "can be waived only in the trusted config" };
         warn(&format!("{}: `{}` {who}.", plan.name(), finding.rule));

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::input::Loader;
 use crate::outcome::{Outcome, clean};
 use crate::read;
 
@@ -16,8 +17,7 @@ pub struct Destination {
 
 /// Content also gives away a plan that came on standard input, by another link, or was never reached.
 fn holds_a_plan(path: &Path) -> bool {
-    const LARGEST: u64 = 1 << 30;
-    let bytes = fs::read(path).ok().and_then(|bytes| read::unpack(bytes, LARGEST).ok());
+    let bytes = fs::read(path).ok().and_then(|bytes| read::unpack(bytes, Loader::plain().limit).ok());
     bytes.is_some_and(|bytes| read::needs_engine(&bytes) || !read::contents(bytes).plans.is_empty())
 }
 

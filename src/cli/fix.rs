@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use super::inputs::Reading;
 use super::settings::Settings;
 use super::{Status, print, warn};
-use crate::outcome::{Failure, clean};
-use crate::plan::Tool;
+use crate::outcome::clean;
 use crate::source::Source;
 use crate::{fix, locate};
 
@@ -46,7 +45,7 @@ fn save(dir: &Path, text: &str) -> io::Result<PathBuf> {
 pub fn run(args: &Args) -> Status {
     let checker = args.settings.checker()?;
     let (plan, origin) = args.reading.one(&args.plan)?;
-    if args.write && !matches!(plan.tool, Tool::Terraform | Tool::OpenTofu) {
+    if args.write && !plan.tool.reads_hcl() {
         return Err(format!("--write adds a .tf file, which {} does not read", plan.tool.name()).into());
     }
     let mut check_with = args.settings.repeated();
@@ -62,7 +61,7 @@ pub fn run(args: &Args) -> Status {
         let text = fix::render(facts, &findings, &check_with)?;
         Some((text, facts.source.filter(|_| args.write).and_then(Source::home).unwrap_or_else(|| ".".into())))
     });
-    let Some((text, dir)) = examined.map_err(|Failure { path, message }| format!("{path}: {message}"))? else {
+    let Some((text, dir)) = examined? else {
         print("# Nothing to fix.\n")?;
         return Ok(0);
     };

@@ -45,7 +45,7 @@ pub struct Reading {
     #[arg(long, value_name = "FILE", requires = "old_lock", help_heading = "Input")]
     new_lock: Option<PathBuf>,
     /// Refuse an input larger than this, packed or unpacked
-    #[arg(long, value_name = "MIB", default_value_t = 1024, help_heading = "Input")]
+    #[arg(long, value_name = "MIB", default_value_t = input::DEFAULT_LIMIT_MIB, help_heading = "Input")]
     max_input_size: u32,
 }
 
@@ -110,8 +110,7 @@ fn with_progress<T>(total: usize, task: impl FnOnce(&(dyn Fn() + Sync)) -> T) ->
 impl Reading {
     /// Loads the one plan at `path`.
     pub fn one(&self, path: &Path) -> Result<(Plan, Origin), Error> {
-        let loaded = self.loader().and_then(|loader| loader.one(path, self.stack()));
-        loaded.map_err(|failure| format!("{}: {}", failure.path, failure.message).into())
+        Ok(self.loader()?.one(path, self.stack())?)
     }
 
     pub fn stack(&self) -> &str {

@@ -9,8 +9,8 @@ use clap::ValueEnum;
 use super::destination::{Destination, from_repository_root};
 use super::{Error, Status, print, warn};
 use crate::input::Origin;
-use crate::outcome::{Failure, Outcome, clean};
-use crate::report::{self, Format, Style, markdown, words};
+use crate::outcome::{Failure, Outcome, clean, one_line};
+use crate::report::{self, Format, Style, markdown};
 
 /// GitHub drops a step summary of more than 1 MiB whole. The rest is left for what else the step writes.
 const SUMMARY_LIMIT: usize = 900_000;
@@ -55,7 +55,7 @@ pub fn stdout_style(verbose: bool) -> Style {
 /// The outcome of a run that could not start, so that every report says so. The error goes to stderr as it is.
 pub fn unchecked(error: &Error) -> Outcome {
     warn(&format!("error: {error}"));
-    let message = clean(&error.to_string().split_whitespace().collect::<Vec<_>>().join(" "));
+    let message = clean(&one_line(&error.to_string()));
     Outcome { failures: vec![Failure { path: String::new(), message }], ..Outcome::default() }
 }
 
@@ -106,7 +106,7 @@ impl Outputs {
             }
         }
         for failure in outcome.failures.iter().filter(|failure| !failure.path.is_empty()) {
-            warn(&format!("error: {}", words::failure(failure)));
+            warn(&format!("error: {failure}"));
         }
         print(&render(outcome, self.format, stdout_style(self.verbose)))?;
         // Atlantis loses the output of a step that exits with anything else, and the verdict is in the output.

@@ -87,15 +87,15 @@ impl Configs {
         }
         let is_extended = !self.catalog.is_empty() || repo.as_ref().is_some_and(|repo| !repo.catalogs.is_empty());
         let trusted_knowledge =
-            trusted.as_ref().filter(|_| is_extended).map(|own| self.knowledge_of(own)).transpose()?;
+            trusted.as_ref().filter(|_| is_extended).map(|own| knowledge_of(own, &knowledge.schema)).transpose()?;
         Ok((knowledge, Gate { trusted, trusted_knowledge, repo, flags: Flags::default() }))
     }
+}
 
-    fn knowledge_of(&self, config: &Config) -> Result<Knowledge, Error> {
-        let mut knowledge = Knowledge { schema: self.schema()?, ..Knowledge::default() };
-        config.extend(&mut knowledge.catalog)?;
-        Ok(knowledge)
-    }
+fn knowledge_of(config: &Config, schema: &Schema) -> Result<Knowledge, Error> {
+    let mut knowledge = Knowledge { schema: schema.clone(), ..Knowledge::default() };
+    config.extend(&mut knowledge.catalog)?;
+    Ok(knowledge)
 }
 
 impl Settings {

@@ -7,9 +7,8 @@ use super::{Error, Status, print};
 use crate::config::{self, Library};
 use crate::facts::Knowledge;
 use crate::input::Loader;
-use crate::outcome::{Verdict, clean};
+use crate::outcome::{Verdict, clean, plural};
 use crate::policy::{Example, Policy};
-use crate::rules::explain::count;
 use crate::suggest::did_you_mean;
 
 #[derive(clap::Args)]
@@ -58,7 +57,7 @@ pub fn run(args: &Args) -> Status {
     let policies = tested.iter().flat_map(|library| &library.policies).filter(|policy| !policy.opt_in);
     let untested = policies.filter(|policy| examples.iter().all(|example| example.policy != policy.id));
     report.extend(untested.map(|policy| format!("{:6}  {}: has no test\n", "note", policy.id)));
-    print(&format!("{report}\n{}, {failed} failed\n", count(examples.len(), "test")))?;
+    print(&format!("{report}\n{}, {failed} failed\n", plural(examples.len(), "test")))?;
     Ok(if failed == 0 { Verdict::Passed } else { Verdict::Blocked }.exit_code())
 }
 
@@ -80,8 +79,7 @@ fn mismatch(example: &Example, policy: &Policy, knowledge: &Knowledge) -> Result
     let Some(path) = &example.plan else {
         return Ok(example.mismatch(policy, &example.written_plan(), knowledge).map_err(|error| fail(&error))?);
     };
-    let (plan, _) =
-        Loader::plain().one(path, "").map_err(|failure| fail(&format!("{}: {}", failure.path, failure.message)))?;
+    let (plan, _) = Loader::plain().one(path, "").map_err(|failure| fail(&failure))?;
     let mismatch = example.mismatch(policy, &plan, knowledge).map_err(|error| fail(&error))?;
     plan.damage.get().map_or(Ok(mismatch), |damage| Err(fail(&format!("{}: {damage}", path.display())).into()))
 }

@@ -8,7 +8,7 @@ use super::inputs::Reading;
 use super::outputs::stdout_style;
 use super::settings::Settings;
 use super::{Status, print, warn};
-use crate::outcome::{Failure, Finding};
+use crate::outcome::Finding;
 use crate::{report, why};
 
 /// A block can have thousands of instances, and their stories are alike.
@@ -34,18 +34,16 @@ pub struct Args {
 pub fn run(args: &Args) -> Status {
     let checker = args.settings.checker()?;
     let (plan, origin) = args.reading.one(&args.plan)?;
-    let unreadable = |failure: Failure| format!("{}: {}", failure.path, failure.message);
     let explained = checker.examine(&plan, &origin, |facts, findings| {
         let ids = why::find(facts, &args.address)?;
         if ids.len() > MOST_INSTANCES {
             warn(&format!("showing {MOST_INSTANCES} of {} instances; add a key to choose one", ids.len()));
         }
-        Ok::<Vec<_>, why::NoSuchResource>(
-            ids.iter().take(MOST_INSTANCES).map(|id| why::explain(facts, *id, &findings)).collect(),
-        )
+        let explanations: Vec<_> =
+            ids.iter().take(MOST_INSTANCES).map(|id| why::explain(facts, *id, &findings)).collect();
+        Ok::<_, why::NoSuchResource>((explanations, checker.judge(facts, &origin, &findings)))
     });
-    let mut explanations = explained.map_err(unreadable)??;
-    let outcome = checker.check(&plan, &origin).map_err(unreadable)?;
+    let (mut explanations, outcome) = explained??;
     for explanation in &mut explanations {
         let address = &explanation.address;
         let names = |finding: &Finding| finding.address.iter().chain(&finding.related).any(|own| own == address);

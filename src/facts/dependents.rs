@@ -103,7 +103,7 @@ impl<'a> Facts<'a> {
         dependents.retain(|id| {
             let resource = &self[*id];
             let flagless = matches!(resource.action, Action::Replace(Order::DeleteFirst));
-            let block = resource.parsed_address().map(|address| address.without_keys());
+            let block = resource.block_address();
             resource.is_managed() && !flagless && sets(*id) != Some(false) && blocks.insert(block)
         });
         let has_flag = |id: &Id| sets(*id) == Some(true) || self[*id].action == Action::Replace(Order::CreateFirst);

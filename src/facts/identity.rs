@@ -148,6 +148,10 @@ impl<'a> Facts<'a> {
         })
     }
 
+    pub fn overwrites(&self, id: Id) -> bool {
+        matches!(self.second_create(id), Some((SecondCreate::Overwrites, _)))
+    }
+
     /// The claims on every name that some change touches, in a stable order.
     pub fn claims(&self) -> &[Claims] {
         self.claims.get_or_init(|| {

@@ -47,7 +47,7 @@ pub use spelling::{Cosmetic, normalise};
 pub use takers::Shift;
 
 use crate::catalog::{Catalog, Entry, Role};
-use crate::plan::{Action, Disposal, Plan, Resource, Schema, Value};
+use crate::plan::{Action, Disposal, Order, Plan, Resource, Schema, Value};
 use crate::source::Source;
 
 /// A resource's place in `Plan::resources`.
@@ -199,8 +199,20 @@ impl<'a> Facts<'a> {
     /// Whether the old object is really deleted. Being forgotten or retained is not that.
     pub fn destroys(&self, id: Id) -> bool {
         let resource = &self[id];
-        let kept =
-            |entry: &Entry| entry.delete_keeps || entry.retained_when.iter().any(|when| surely(when, &resource.before));
-        resource.deletes() && resource.safeguards.disposal != Disposal::Retain && !self.entry(id).is_some_and(kept)
+        resource.deletes() && resource.safeguards.disposal != Disposal::Retain && !self.delete_keeps(id, Side::Before)
+    }
+
+    /// Whether the provider's delete leaves the real object alone, under one side's settings.
+    pub fn delete_keeps(&self, id: Id, side: Side) -> bool {
+        let kept = |entry: &Entry| {
+            entry.delete_keeps || entry.retained_when.iter().any(|when| surely(when, self.values(id, side)))
+        };
+        self.entry(id).is_some_and(kept)
+    }
+
+    /// Whether the old object's delete waits for the creates.
+    pub fn goes_last(&self, id: Id) -> bool {
+        self[id].action == Action::Replace(Order::CreateFirst)
+            || self[id].action == Action::Delete && self.plan.tool.deletes_last()
     }
 }

@@ -65,7 +65,7 @@ impl<'a> Facts<'a> {
 
     fn waiting(&self, kinds: &FxHashSet<&str>) -> Index<'a> {
         let mut index = Index::new();
-        let block = |id: Id| self[id].parsed_address().map(|address| address.without_keys());
+        let block = |id: Id| self[id].block_address();
         for id in self.changes().filter(|id| self[*id].action == Action::Create) {
             let Some((object, parts)) = self.identities(id).next().filter(|(object, _)| kinds.contains(object)) else {
                 continue;

@@ -2,7 +2,7 @@
 
 use super::handover::{Adoption, adoption};
 use super::script::{Script, flags, list};
-use super::state::{State, stored};
+use super::state::State;
 use crate::facts::{Facts, Id};
 
 pub const CURE: &str = "put a version or a hash of the content in the name, so that the old and the new object are two";
@@ -23,7 +23,7 @@ pub fn is_downloaded(facts: &Facts<'_>, id: Id) -> bool {
 pub fn own_flag(script: &mut Script<'_, '_>, ids: &[Id]) {
     let facts = script.facts;
     let named = |id: &Id| {
-        let block = facts[*id].parsed_address().map(|address| address.without_keys()).unwrap_or_default();
+        let block = facts[*id].block_address().unwrap_or_default();
         format!("`{block}`{}", place(facts, *id).unwrap_or_default())
     };
     let blocks: std::collections::BTreeSet<_> = ids.iter().map(named).collect();
@@ -47,7 +47,7 @@ pub fn forget_old(script: &mut Script<'_, '_>, ids: &[Id]) {
          over it and nothing is deleted.",
         list(ids.iter().map(|id| &facts[*id].address))
     ));
-    ids.iter().for_each(|id| script.state_rm(stored(&facts[*id])));
+    ids.iter().for_each(|id| script.state_rm(facts[*id].old_address()));
 }
 
 /// No command drops a deposed object alone, so the live one is forgotten with it and then taken back.

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::Pair;
 use super::script::{Script, list};
-use super::state::{State, stored};
-use crate::catalog::{Part, SecondCreate};
+use super::state::State;
+use crate::catalog::Part;
 use crate::facts::{Facts, Id, is_unset, normalise};
 use crate::plan::{Action, Value};
 
@@ -50,15 +50,14 @@ fn import_id(facts: &Facts<'_>, from: Id, to: Id) -> Option<String> {
 
 pub fn adoption(facts: &Facts<'_>, from: Id, to: Id) -> Option<Adoption> {
     let importable = facts.entry(to)?.importable != Some(false);
-    let overwrites = matches!(facts.second_create(to), Some((SecondCreate::Overwrites, _)));
     let import = importable.then(|| import_id(facts, from, to)).flatten();
-    import.map(Adoption::Import).or(overwrites.then_some(Adoption::Overwrite))
+    import.map(Adoption::Import).or(facts.overwrites(to).then_some(Adoption::Overwrite))
 }
 
 /// A `removed` block takes no key and needs the block to be gone, so single instances leave by command.
 pub fn forget(script: &mut Script<'_, '_>, state: &State<'_, '_>, ids: &[Id]) {
     let facts = script.facts;
-    let block = |id: Id| facts[id].parsed_address().map(|address| address.without_keys()).unwrap_or_default();
+    let block = |id: Id| facts[id].block_address().unwrap_or_default();
     let mut blocks: BTreeMap<_, Vec<Id>> = BTreeMap::new();
     ids.iter().for_each(|id| blocks.entry(block(*id)).or_default().push(*id));
     let chosen: FxHashSet<_> = ids.iter().collect();
@@ -67,7 +66,7 @@ pub fn forget(script: &mut Script<'_, '_>, state: &State<'_, '_>, ids: &[Id]) {
     let (whole, single): (Vec<_>, Vec<_>) = blocks
         .iter()
         .partition(|(block, ids)| !shared.contains(*block) && ids.iter().all(|id| state.has_no_block(*id)));
-    single.iter().flat_map(|(_, ids)| *ids).for_each(|id| script.state_rm(stored(&facts[*id])));
+    single.iter().flat_map(|(_, ids)| *ids).for_each(|id| script.state_rm(facts[*id].old_address()));
     if !whole.is_empty() {
         script.say("Add this to the root module.");
         whole.iter().for_each(|(block, _)| script.removed(block));

@@ -17,11 +17,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::facts::{Facts, Id};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Tool};
+use crate::plan::Action;
 use crate::rules::{Finding, Remedy};
 use script::{Script, flags, list, spell};
 use stages::Early;
-use state::{State, stored};
+use state::State;
 
 /// One real object, at its old and its new address.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ struct Route<'f> {
 
 /// Whether commands and blocks can name a resource. An address with a secret in it is not printed.
 fn is_plain(facts: &Facts<'_>, id: Id) -> bool {
-    let addresses = [facts[id].address.as_str(), stored(&facts[id])];
+    let addresses = [facts[id].address.as_str(), facts[id].old_address()];
     addresses.iter().all(|address| spell(address).is_some() && facts.mask.address(address) == *address)
 }
 
@@ -147,7 +147,7 @@ impl<'f> Route<'f> {
     /// Whether the route now deals with the finding.
     fn add(&mut self, facts: &Facts<'_>, state: &State<'_, '_>, finding: &'f Finding) -> bool {
         let (Some(subject), Some(remedy)) = (finding.subject, &finding.remedy) else { return false };
-        if !matches!(facts.plan.tool, Tool::Terraform | Tool::OpenTofu) || !is_printable(facts, subject, remedy) {
+        if !facts.plan.tool.reads_hcl() || !is_printable(facts, subject, remedy) {
             return false;
         }
         match remedy {

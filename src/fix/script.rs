@@ -7,11 +7,10 @@ use hcl_edit::expr::Expression;
 use crate::facts::Facts;
 use crate::outcome::clean;
 use crate::plan::{Segment, Tool};
+use crate::rules::explain;
 use crate::source::quote;
 
 const WIDTH: usize = 100;
-/// A sentence names no more resources than this.
-const MOST_NAMED: usize = 3;
 
 pub struct Script<'f, 'a> {
     pub facts: &'f Facts<'a>,
@@ -58,14 +57,8 @@ pub fn flags(flag: &str, addresses: impl IntoIterator<Item = impl AsRef<str>>) -
 }
 
 /// Names for a sentence: "`a`, `b` and 3 more".
-pub fn list(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut names = names.into_iter();
-    let mut named: Vec<_> = names.by_ref().take(MOST_NAMED).map(|name| format!("`{}`", name.as_ref())).collect();
-    let last = match names.count() {
-        0 => named.pop().unwrap_or_default(),
-        more => format!("{more} more"),
-    };
-    if named.is_empty() { last } else { format!("{} and {last}", named.join(", ")) }
+pub fn list(names: impl IntoIterator<Item = impl AsRef<str>, IntoIter: ExactSizeIterator>) -> String {
+    explain::list(names.into_iter().map(|name| format!("`{}`", name.as_ref())))
 }
 
 impl<'f, 'a> Script<'f, 'a> {

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Pair;
 use super::script::{Script, list};
-use super::state::{State, stored, whole};
+use super::state::{State, whole};
 use crate::plan::Action;
 
 /// Orders the moves so that each finds its place free. Whatever holds a place and has nowhere to go is set
@@ -31,12 +31,12 @@ pub fn write(script: &mut Script<'_, '_>, state: &State<'_, '_>, pairs: &[Pair])
         }
         let aside = state.aside(start);
         if facts[start].action != Action::Create {
-            script.state_mv(stored(&facts[start]), &aside);
+            script.state_mv(facts[start].old_address(), &aside);
             dropped.extend((!leaving.contains(&start)).then(|| aside.clone()));
         }
         let mut free = start;
         while let Some(next) = waiting.remove(&free) {
-            script.state_mv(if next == start { &aside } else { stored(&facts[next]) }, &facts[free].address);
+            script.state_mv(if next == start { &aside } else { facts[next].old_address() }, &facts[free].address);
             free = next;
         }
     }

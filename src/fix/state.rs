@@ -12,11 +12,6 @@ pub struct State<'f, 'a> {
     managed: BTreeMap<&'a str, Vec<Id>>,
 }
 
-/// Where the state holds a resource until the plan's own moves are applied.
-pub fn stored(resource: &Resource) -> &str {
-    resource.previous_address.as_deref().unwrap_or(&resource.address)
-}
-
 /// The address without the resource's own key.
 pub fn whole(resource: &Resource) -> &str {
     let key = resource.parsed_address().map_or(0, |address| address.key.len());

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::Gate;
 use super::stack::StackSettings;
 use crate::config::{FILE_NAME, Waiver, covers};
-use crate::outcome::{ChangeKind, Finding, PlanOutcome, Waived, clean};
+use crate::outcome::{ChangeKind, Finding, PlanOutcome, Waived, clean, one_line};
 use crate::rules;
 
 /// The rules that say no more than that their subject goes.
@@ -44,7 +44,7 @@ pub fn about(finding: &Finding) -> String {
 
 impl Pass {
     pub fn new(reason: &str, by: &str) -> Self {
-        Self { reason: clean(&reason.split_whitespace().collect::<Vec<_>>().join(" ")), by: clean(by), expires: None }
+        Self { reason: clean(&one_line(reason)), by: clean(by), expires: None }
     }
 
     pub fn apply(self, finding: Finding) -> Waived {

@@ -9,6 +9,8 @@ use crate::outcome::Failure;
 use crate::plan::Plan;
 use crate::read::{self, Contents, ReadError, Upgrades};
 
+pub const DEFAULT_LIMIT_MIB: u32 = 1024;
+
 /// How to read the files of a run.
 #[derive(Debug)]
 pub struct Loader {
@@ -30,7 +32,12 @@ pub struct Loaded {
 impl Loader {
     /// For a command that has no flags about reading.
     pub fn plain() -> Self {
-        Self { engines: Engines::default(), upgrades: Upgrades::default(), accept_partial: false, limit: 1 << 30 }
+        Self {
+            engines: Engines::default(),
+            upgrades: Upgrades::default(),
+            accept_partial: false,
+            limit: u64::from(DEFAULT_LIMIT_MIB) << 20,
+        }
     }
 
     pub fn load(&self, candidate: &Candidate) -> Loaded {

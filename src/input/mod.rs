@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use engine::{Engine, EngineError, Engines};
-pub use load::Loader;
+pub use load::{DEFAULT_LIMIT_MIB, Loader};
 pub use origin::Origin;
 
 use crate::outcome::{Failure, Outcome, clean};

@@ -40,6 +40,11 @@ impl Tool {
         }
     }
 
+    /// Whether its plans come from HCL.
+    pub fn reads_hcl(self) -> bool {
+        matches!(self, Self::Terraform | Self::OpenTofu)
+    }
+
     /// Whether plain deletes wait for every create. Otherwise the two race.
     pub fn deletes_last(self) -> bool {
         matches!(self, Self::Pulumi | Self::CloudFormation)

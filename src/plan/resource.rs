@@ -162,6 +162,16 @@ impl Resource {
         Address::parse(&self.address)
     }
 
+    /// The address of its block, with no instance keys.
+    pub fn block_address(&self) -> Option<String> {
+        self.parsed_address().map(|address| address.without_keys())
+    }
+
+    /// Where the state holds it until the plan's own moves are applied.
+    pub fn old_address(&self) -> &str {
+        self.previous_address.as_deref().unwrap_or(&self.address)
+    }
+
     pub fn is_managed(&self) -> bool {
         self.mode == Mode::Managed
     }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Schema {
     pub types: BTreeMap<String, TypeSchema>,
 }
 
 /// An attribute, a nested block or a whole resource.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct TypeSchema {
     pub is_set: bool,
     pub is_map: bool,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::value::{Cause, Doubt, Eval, Fault, Fields, Stop, Val};
 use crate::catalog::{Entry, to_json};
 use crate::facts::{Facts, HIDDEN, Id, Side};
-use crate::plan::{Action, Path, Plan, Resource, Step, Tool, Value};
+use crate::plan::{Action, Path, Plan, Resource, Step, Value};
 use crate::suggest::did_you_mean;
 
 pub const PLAN_FIELDS: &[&str] = &["stack", "tool", "intent", "counts", "changes", "params"];
@@ -44,7 +44,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(plan: &Plan, stack: &'a str, destroy_intended: bool) -> Self {
-        Self { stack, destroy_intended, closed: matches!(plan.tool, Tool::Terraform | Tool::OpenTofu) }
+        Self { stack, destroy_intended, closed: plan.tool.reads_hcl() }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{ReadError, decode};
-use crate::plan::{Plan, ProviderChange, Tool};
+use crate::plan::{Plan, ProviderChange};
 
 /// Versions by `namespace/type`. The host is left off, because it differs between the engines.
 #[derive(Debug)]
@@ -41,7 +41,7 @@ impl Upgrades {
 
     /// Tells each replaced resource that its provider changed.
     pub fn mark(&self, plan: &mut Plan) {
-        if self.0.is_empty() || !matches!(plan.tool, Tool::Terraform | Tool::OpenTofu) {
+        if self.0.is_empty() || !plan.tool.reads_hcl() {
             return;
         }
         for resource in plan.resources.iter_mut().filter(|resource| resource.is_replaced()) {

@@ -5,7 +5,7 @@
 
 use super::entry::{Standing, entries};
 use super::{inert, words};
-use crate::outcome::{Outcome, Severity, Verdict};
+use crate::outcome::{Outcome, Severity, Verdict, plural};
 
 /// Atlantis splits a long comment, but nobody reads that far. What blocks is never left out.
 const MOST_LINES: usize = 100;
@@ -45,6 +45,6 @@ pub fn render(outcome: &Outcome) -> String {
     let text = inert::lines(&(lines.join("\n") + "\n"));
     match outcome.verdict() {
         Verdict::Passed => without_fail(&text),
-        Verdict::Blocked | Verdict::Error => format!("FAIL: {}\n{text}", words::plural(failures.max(1), "failure")),
+        Verdict::Blocked | Verdict::Error => format!("FAIL: {}\n{text}", plural(failures.max(1), "failure")),
     }
 }

@@ -56,7 +56,7 @@ impl<'a> Entry<'a> {
     }
 
     fn of_failure(failure: &'a Failure) -> Self {
-        let headline = format!("Not checked: {}", words::failure(failure));
+        let headline = format!("Not checked: {failure}");
         Self::of_run(Standing::NotChecked, NOT_CHECKED, headline, &failure.path)
     }
 

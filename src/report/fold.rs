@@ -1,8 +1,10 @@
 //! Arranges findings for people: those about one resource as one story, and many alike as one with a count.
 
+use std::cmp::Reverse;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::outcome::{Finding, Severity};
+use crate::outcome::{Excerpt, Finding, Severity};
 
 /// Up to this many stories of one kind are each told in full, unless they are about the same lines of source.
 const MOST_ALIKE: usize = 3;
@@ -10,10 +12,8 @@ const MOST_ALIKE: usize = 3;
 pub struct Story<'a> {
     /// About one resource, worst first. Never empty.
     pub findings: Vec<&'a Finding>,
-    /// The leading findings of further stories with the same rules on the same type, which this one stands for.
-    pub alike: Vec<&'a Finding>,
-    /// The other findings of those stories.
-    pub beside: Vec<&'a Finding>,
+    /// The findings of each further story with the same rules on the same type, which this one stands for.
+    pub alike: Vec<Vec<&'a Finding>>,
 }
 
 impl<'a> Story<'a> {
@@ -34,6 +34,13 @@ pub fn causes<'a>(findings: &[&'a Finding]) -> Vec<&'a str> {
     findings.iter().flat_map(|finding| &finding.why).map(String::as_str).filter(|why| said.insert(*why)).collect()
 }
 
+/// The excerpts of findings that share a subject. The fullest picture of it serves them all, and comes first.
+pub fn excerpts<'a>(findings: &[&'a Finding]) -> impl Iterator<Item = &'a Excerpt> {
+    let subjects = findings.iter().filter_map(|finding| finding.excerpts.first());
+    let fullest = subjects.min_by_key(|excerpt| Reverse(excerpt.labels.len()));
+    fullest.into_iter().chain(findings.iter().flat_map(|finding| finding.excerpts.iter().skip(1)))
+}
+
 /// The advice of each finding, without the sentences that an earlier one has given.
 pub fn advice(findings: &[&Finding]) -> Vec<String> {
     let mut said = FxHashSet::default();
@@ -50,7 +57,7 @@ pub fn stories(findings: &[Finding], fold: bool) -> Vec<Story<'_>> {
     for finding in findings {
         let next = stories.len();
         match finding.address.as_ref().map_or(next, |address| *by_address.entry(address).or_insert(next)) {
-            at if at == next => stories.push(Story { findings: vec![finding], alike: Vec::new(), beside: Vec::new() }),
+            at if at == next => stories.push(Story { findings: vec![finding], alike: Vec::new() }),
             at => stories[at].findings.push(finding),
         }
     }
@@ -73,10 +80,7 @@ pub fn stories(findings: &[Finding], fold: bool) -> Vec<Story<'_>> {
         });
         match group.map_or(next, |group| *firsts.entry(group).or_insert(next)) {
             at if at == next => folded.push(story),
-            at => {
-                folded[at].alike.push(lead);
-                folded[at].beside.extend(&story.findings[1..]);
-            }
+            at => folded[at].alike.push(story.findings),
         }
     }
     folded

@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 
-use crate::outcome::{Failure, Finding, Outcome, PlanOutcome, Severity, Summary, Verdict, Waived};
+use crate::outcome::{Certainty, Finding, Outcome, PlanOutcome, Severity, Summary, Verdict, Waived, plural};
 
-pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+pub fn hedge(finding: &Finding) -> &'static str {
+    match finding.certainty {
+        Certainty::Certain => "",
+        Certainty::Likely => " (likely)",
+        Certainty::Possible => " (possible)",
+    }
 }
 
 pub fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> String {
@@ -40,11 +44,6 @@ pub fn verdict(outcome: &Outcome) -> &'static str {
         Verdict::Blocked => "blocked",
         Verdict::Error => "could not check",
     }
-}
-
-/// A failure of the run itself, such as a bad config, has no path.
-pub fn failure(Failure { path, message }: &Failure) -> String {
-    if path.is_empty() { message.clone() } else { format!("{path}: {message}") }
 }
 
 pub fn waiver(Waived { reason, waived_by, expires, .. }: &Waived) -> String {

@@ -34,10 +34,6 @@ pub fn names(facts: &Facts<'_>, ids: &[Id]) -> String {
     list(ids.iter().map(|id| name(facts, *id)))
 }
 
-pub fn count(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The word for one, or the word for several.
 pub fn agree<'w>(count: usize, one: &'w str, several: &'w str) -> &'w str {
     if count == 1 { one } else { several }

@@ -2,11 +2,11 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::explain::{change, count, name, names};
+use super::explain::{change, name, names};
 use super::{Finding, Rule, Settings, Thresholds, page};
 use crate::catalog::Role;
 use crate::facts::{Cascade, Facts, Id};
-use crate::outcome::{Certainty, Severity};
+use crate::outcome::{Certainty, Severity, plural};
 use crate::plan::{Action, Order, Path, Reason};
 
 pub const RULE: Rule = Rule {
@@ -101,7 +101,7 @@ fn destroyed(facts: &Facts<'_>, stack: usize, limits: Thresholds, renamed: Optio
         )
     };
     let of = if stack == 0 { String::new() } else { format!(" of the {stack} in this stack") };
-    let message = format!("The plan destroys {}{of}: {}.", count(lost.len(), "object"), names(facts, &lost));
+    let message = format!("The plan destroys {}{of}: {}.", plural(lost.len(), "object"), names(facts, &lost));
     let finding = lost
         .iter()
         .fold(Finding::new(Severity::Error, None, message, help), |finding, id| finding.hazard(&facts[*id].address));

@@ -8,7 +8,7 @@ use super::{Finding, Remedy, Rule, Settings, advice, page};
 use crate::catalog::{Role, SecondCreate};
 use crate::facts::{Facts, Id, Shift, Side};
 use crate::outcome::{Certainty, Severity};
-use crate::plan::{Action, Disposal, Hold, Order, Path, Value};
+use crate::plan::{Action, Disposal, Hold, Path, Value};
 
 pub const RULE: Rule = Rule {
     id: "missing-moved",
@@ -78,8 +78,7 @@ fn finding(facts: &Facts<'_>, from: Id, to: Id, named: Certainty) -> Finding {
     let (old, new) = (name(facts, from), name(facts, to));
     let (create, evidence) = facts.second_create(to).unwrap_or((SecondCreate::Refused, Certainty::Likely));
     let in_place = [from, to].iter().all(|id| facts[*id].action == Action::Update);
-    let delete_is_last = facts[from].action == Action::Replace(Order::CreateFirst)
-        || facts.plan.tool.deletes_last() && facts[from].action == Action::Delete;
+    let delete_is_last = facts.goes_last(from);
     let outcome = match (create, delete_is_last) {
         _ if in_place => {
             "Each object takes its neighbour's name and settings, and a rename is refused while the name is taken."
@@ -131,12 +130,11 @@ fn unseen(facts: &Facts<'_>) -> Vec<Finding> {
             || matches!(&*facts[id].before, Value::Map(map) if map.partial);
         partial && facts[id].deposed.is_none() && facts.destroys(id) && facts.old_names(id).is_empty()
     };
-    let overwrites = |id| facts.second_create(id).is_some_and(|(create, _)| create == SecondCreate::Overwrites);
     let mut by_kind: BTreeMap<&str, [Vec<Id>; 2]> = BTreeMap::new();
     for id in facts.changes().filter(|_| facts.plan.tool.deletes_last()) {
         match facts[id].action {
             Action::Delete if is_unnamed(id) => by_kind.entry(facts.object_kind(id)).or_default()[0].push(id),
-            Action::Create if overwrites(id) => by_kind.entry(facts.object_kind(id)).or_default()[1].push(id),
+            Action::Create if facts.overwrites(id) => by_kind.entry(facts.object_kind(id)).or_default()[1].push(id),
             _ => {}
         }
     }

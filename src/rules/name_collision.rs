@@ -139,8 +139,7 @@ fn with_others(facts: &Facts<'_>) -> Vec<Finding> {
 /// A create beside an object of another kind that it cannot share its name with.
 fn with_rival(facts: &Facts<'_>, exclusion: &Exclusion) -> Option<Finding> {
     let Exclusion { newcomer, obstacle, side, certainty } = *exclusion;
-    let goes_last = facts[obstacle].action == Action::Replace(Order::CreateFirst)
-        || facts[obstacle].action == Action::Delete && facts.plan.tool.deletes_last();
+    let goes_last = facts.goes_last(obstacle);
     let in_time = newcomer == obstacle && facts[obstacle].action == Action::Replace(Order::DeleteFirst);
     if in_time || certainty == Certainty::Possible {
         return None;

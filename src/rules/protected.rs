@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use super::explain::{fate, happens, name};
 use super::{Finding, Rule, Settings, Spot, page};
 use crate::facts::{Facts, Id};
-use crate::outcome::{Certainty, Severity};
+use crate::outcome::{Certainty, Severity, one_line};
 use crate::plan::{Action, Value};
 use crate::setting::Pattern;
 
@@ -50,7 +50,7 @@ fn check(facts: &Facts<'_>, settings: &Settings) -> Vec<Finding> {
 /// `is_absent` says whether the entry at a position has an address that matches nothing in the plan.
 fn judge(facts: &Facts<'_>, id: Id, list: &[Protect], is_absent: &dyn Fn(usize) -> bool) -> Option<Finding> {
     let resource = &facts[id];
-    let old_address = resource.previous_address.as_deref().unwrap_or(&resource.address);
+    let old_address = resource.old_address();
     let typed = || list.iter().filter(|entry| entry.type_name.as_ref().is_none_or(|own| own.matches_type(resource)));
     let old = |entry: &Protect| entry.covers(old_address, &resource.before);
     if !facts.destroys(id) && !resource.is_replaced() {
@@ -132,7 +132,7 @@ impl Protect {
     }
 
     fn cite(&self) -> String {
-        let reason = self.reason.as_deref().map(|reason| reason.split_whitespace().collect::<Vec<_>>().join(" "));
+        let reason = self.reason.as_deref().map(one_line);
         let reason = reason.map(|reason| format!(": {}", reason.trim_end_matches('.')));
         format!("The protect list has it at {}{}.", self.place, reason.unwrap_or_default())
     }

@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::create_first::severity;
 use super::explain::{agree, name, names, noun, object, short_fate};
 use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
-use crate::catalog::{Entry, Link, SecondCreate};
-use crate::facts::{Claims, Facts, Id, Joined, Side, is_unset, surely};
+use crate::catalog::{Entry, Link};
+use crate::facts::{Claims, Facts, Id, Joined, Side, is_unset};
 use crate::outcome::{Certainty, Severity};
 use crate::plan::{Action, Hold, Path, Value};
 
@@ -37,8 +37,7 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
     // A newcomer after a delete is a move, and one whose create is refused is a collision. Other rules say so.
     let returning = claim.taking.iter().copied().filter(|(id, _)| had.contains(id));
     let old_owners: Vec<_> = kept().chain(returning).take(MOST_COMPARED).collect();
-    let overwrites = |id| facts.second_create(id).is_some_and(|(create, _)| create == SecondCreate::Overwrites);
-    let newcomers: Vec<_> = taking().filter(|(id, _)| !had.contains(id) && overwrites(*id)).collect();
+    let newcomers: Vec<_> = taking().filter(|(id, _)| !had.contains(id) && facts.overwrites(*id)).collect();
     let all_owners: Vec<_> = old_owners.iter().chain(&newcomers).copied().take(MOST_COMPARED).collect();
 
     let deleting = claim.leaving.iter().filter(|id| facts[**id].deposed.is_none() && facts.destroys(**id));
@@ -75,10 +74,7 @@ fn co_owned(facts: &Facts<'_>, claim: &Claims, reported: &mut FxHashSet<Id>) -> 
 /// Two owners do each other no harm if they write the same settings and neither ever deletes the object.
 fn coexist(facts: &Facts<'_>, one: Id, other: Id) -> bool {
     let planned = |id| facts.values(id, Side::After);
-    let leaves_it = |id| {
-        let retained = |entry: &Entry| entry.retained_when.iter().any(|when| surely(when, planned(id)));
-        facts.entry(id).is_some_and(|entry| entry.delete_keeps || retained(entry))
-    };
+    let leaves_it = |id| facts.delete_keeps(id, Side::After);
     let agree = |(name, value): (&str, &Value)| {
         let theirs = planned(other).get(name);
         value.same(theirs) != Some(false) || is_unset(value) && is_unset(theirs) || name == "timeouts"

@@ -1,10 +1,10 @@
 use rustc_hash::FxHashSet;
 
-use super::explain::{agree, cause, count, deferred_by, happens, name, outlook, short_fate, step};
+use super::explain::{agree, cause, deferred_by, happens, name, outlook, short_fate, step};
 use super::{Finding, Remedy, Rule, Settings, Spot, advice, page};
 use crate::catalog::{Link, Role};
 use crate::facts::{Cascade, Deferral, Edge, Facts, Forecast, Id};
-use crate::outcome::{Certainty, Severity};
+use crate::outcome::{Certainty, Severity, plural};
 use crate::plan::Path;
 
 pub const RULE: Rule = Rule {
@@ -74,7 +74,7 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     } else {
         outlook(forecast)
     };
-    let victims_are = format!("{} {} replaced", count(victims.len(), "resource"), agree(victims.len(), "is", "are"));
+    let victims_are = format!("{} {} replaced", plural(victims.len(), "resource"), agree(victims.len(), "is", "are"));
     let message = format!("{victims_are} only because {} is {}.", name(facts, root), short_fate(facts, root));
     let severity = if harmless { Severity::Note } else { Severity::Warning };
     let mut finding = Finding::new(severity, root, message, "").related(victims.iter().copied());
@@ -97,7 +97,7 @@ fn finding(facts: &Facts<'_>, cascade: &Cascade) -> Finding {
     } else {
         let (read, deferral) = facts.deferral(root);
         let others = cascade.reads.len() - 1;
-        let more = (others > 0).then(|| format!("The same cause defers {}.", count(others, "other read")));
+        let more = (others > 0).then(|| format!("The same cause defers {}.", plural(others, "other read")));
         finding = finding
             .why(deferred_by(facts, root))
             .why(more)

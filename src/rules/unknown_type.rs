@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
-use super::explain::{count, list};
+use super::explain::list;
 use super::{Finding, Rule, Settings, page};
 use crate::facts::Facts;
-use crate::outcome::{Certainty, Severity};
+use crate::outcome::{Certainty, Severity, plural};
 
 pub const RULE: Rule = Rule {
     id: "unknown-type",
@@ -23,7 +23,7 @@ fn check(facts: &Facts<'_>, _: &Settings) -> Vec<Finding> {
     let named = list(types.iter().cloned());
     let message = format!(
         "The plan destroys {} whose loss planlint cannot judge: the catalogue lacks {named}.",
-        count(destroyed.len(), "object")
+        plural(destroyed.len(), "object")
     );
     let help =
         "Check by hand what they hold. A catalogue file of your own, given with `--catalog`, teaches planlint a type.";

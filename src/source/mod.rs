@@ -133,7 +133,7 @@ impl<'a> Source<'a> {
     }
 
     fn found(&self, module_path: &str) -> Result<&Found, &Problem> {
-        if !matches!(self.plan.tool, Tool::Terraform | Tool::OpenTofu) {
+        if !self.plan.tool.reads_hcl() {
             return Err(&Problem::Absent);
         }
         let slot = |(path, planned)| (path, Slot { planned, found: OnceLock::new() });

@@ -9,8 +9,8 @@ use escape::{code, prose};
 use story::Told;
 
 use super::inert;
-use super::words::{self, plural};
-use crate::outcome::{Outcome, Severity, Verdict, clean};
+use super::words;
+use crate::outcome::{Outcome, Severity, Verdict, clean, plural};
 
 /// GitHub takes 65,536 characters in a comment. This many bytes fit however it counts, with room for a marker.
 pub const COMMENT_LIMIT: usize = 65_000;

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::escape::{block, cell, code, prose};
 use super::{folded, list};
-use crate::outcome::{Change, ChangeKind, Finding, Outcome, PlanOutcome, Severity, Summary, Waived};
-use crate::report::words::{self, plural};
+use crate::outcome::{Change, ChangeKind, Finding, Outcome, PlanOutcome, Severity, Summary, Waived, plural};
+use crate::report::words;
 
 /// A longer table would push the findings off the screen, so its further rows are folded.
 const MOST_ROWS_IN_VIEW: usize = 12;

@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::escape::{block, code, prose};
 use super::{folded, list, tree};
-use crate::outcome::{Certainty, Excerpt, Finding, Outcome, PlanOutcome, Severity};
+use crate::outcome::{Excerpt, Finding, Outcome, PlanOutcome, Severity, plural};
 use crate::report::fold::{self, Story};
-use crate::report::words::{self, plural};
+use crate::report::words::{self, hedge};
 
 const MOST_EXCERPTS: usize = 3;
 const MOST_STACKS_NAMED: usize = 3;
@@ -37,16 +37,13 @@ pub fn gather(outcome: &Outcome) -> Vec<Told<'_>> {
     let mut all: Vec<Told> = Vec::new();
     let mut firsts = FxHashMap::default();
     for plan in &outcome.plans {
-        let unfolded = fold::stories(&plan.findings, false).into_iter();
-        let mut by_address: FxHashMap<_, _> = unfolded.map(|own| (&own.lead().address, own.findings)).collect();
         let mut blocked = FxHashMap::default();
         for address in plan.findings.iter().filter(|own| own.blocks).filter_map(|own| own.address.as_deref()) {
             *blocked.entry(address).or_default() += 1;
         }
-        for story in fold::stories(&plan.findings, true) {
+        for mut story in fold::stories(&plan.findings, true) {
             let causes = blocking_victims(&story, &blocked);
-            let alike = story.alike.iter().filter_map(|lead| Some((plan, by_address.remove(&lead.address)?)));
-            let others: Vec<_> = alike.collect();
+            let others: Vec<_> = story.alike.drain(..).map(|findings| (plan, findings)).collect();
             let said = story.findings.iter().map(|own| (&own.message, &own.why, &own.help, own.severity, own.blocks));
             let next = all.len();
             match *firsts.entry(said.collect::<Vec<_>>()).or_insert(next) {
@@ -69,14 +66,6 @@ fn icon(finding: &Finding) -> &'static str {
         _ if finding.blocks => "🛑",
         Severity::Error | Severity::Warning => "⚠️",
         Severity::Note => "ℹ️",
-    }
-}
-
-fn hedge(finding: &Finding) -> &'static str {
-    match finding.certainty {
-        Certainty::Certain => "",
-        Certainty::Likely => " (likely)",
-        Certainty::Possible => " (possible)",
     }
 }
 
@@ -106,10 +95,8 @@ fn picture(excerpt: &Excerpt) -> String {
 }
 
 fn pictures(findings: &[&Finding]) -> String {
-    let subjects = findings.iter().filter_map(|finding| finding.excerpts.first());
-    let fullest = subjects.min_by_key(|excerpt| Reverse(excerpt.labels.len()));
     let mut drawn: Vec<&Excerpt> = Vec::new();
-    for excerpt in fullest.into_iter().chain(findings.iter().flat_map(|finding| finding.excerpts.iter().skip(1))) {
+    for excerpt in fold::excerpts(findings) {
         if drawn.len() < MOST_EXCERPTS && drawn.iter().all(|earlier| earlier.text != excerpt.text) {
             drawn.push(excerpt);
         }

@@ -7,9 +7,9 @@ pub mod why;
 
 use page::{Ink, Page};
 
-use super::words::{changes, plural, tally};
+use super::words::{changes, tally, waiver};
 use super::{Style, fold};
-use crate::outcome::{ChangeKind, Outcome, PlanOutcome, Verdict};
+use crate::outcome::{ChangeKind, Outcome, PlanOutcome, Verdict, plural};
 
 const MOST_STORIES: usize = 50;
 const MOST_DESTROYED: usize = 40;
@@ -38,13 +38,8 @@ fn plan(page: &mut Page, plan: &PlanOutcome, outcome: &Outcome) {
     page.rest(0, stories.len() - shown);
     let shown = page.room(plan.waived.len(), MOST_WAIVED);
     for waived in &plan.waived[..shown] {
-        let until = waived.expires.as_ref().map_or_else(String::new, |date| format!(", until {date}"));
         let lead = format!("{}: ", page.bold(Ink::Cyan, &format!("waived[{}]", waived.finding.rule)));
-        page.paragraph(
-            &lead,
-            2,
-            &format!("{} Reason: {} ({}{until})", waived.finding.message, waived.reason, waived.waived_by),
-        );
+        page.paragraph(&lead, 2, &format!("{} Reason: {}", waived.finding.message, waiver(waived)));
     }
     page.rest(0, plan.waived.len() - shown);
     for notice in &plan.notices {
@@ -98,11 +93,7 @@ pub fn render(outcome: &Outcome, style: Style) -> String {
     // With no plan at all there is nothing to report, and standard error has the cause.
     if !outcome.plans.is_empty() && outcome.plans.len() + outcome.failures.len() > 1 {
         for failure in &outcome.failures {
-            page.paragraph(
-                &format!("{}: ", page.bold(Ink::Red, "not checked")),
-                2,
-                &format!("{}: {}", failure.path, failure.message),
-            );
+            page.paragraph(&format!("{}: ", page.bold(Ink::Red, "not checked")), 2, &failure.to_string());
         }
         totals(&mut page, outcome);
     }

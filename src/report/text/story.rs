@@ -1,21 +1,16 @@
 //! The findings about one resource: what will happen, where, why, and the safe way.
 
-use std::cmp::Reverse;
-
 use super::excerpt;
 use super::page::{Ink, Page};
-use crate::outcome::{Branch, Certainty, Excerpt, Finding, Severity};
-use crate::report::fold::{Story, advice, causes, connectors};
+use crate::outcome::{Branch, Excerpt, Finding, Severity};
+use crate::report::fold::{Story, advice, causes, connectors, excerpts};
+use crate::report::words;
 
 const MOST_BRANCHES: usize = 12;
 const MOST_ALIKE_NAMED: usize = 8;
 
 fn heading(page: &mut Page, indent: usize, finding: &Finding) {
-    let hedge = match finding.certainty {
-        Certainty::Certain => "",
-        Certainty::Likely => " (likely)",
-        Certainty::Possible => " (possible)",
-    };
+    let hedge = words::hedge(finding);
     let tag = page.bold(finding.severity.into(), &format!("{}[{}]", finding.severity.name(), finding.rule));
     page.paragraph(&format!("{:indent$}{tag}{hedge}: ", ""), indent + 2, &finding.message);
 }
@@ -30,13 +25,8 @@ pub fn tree(page: &mut Page, indent: usize, branches: &[Branch]) {
 }
 
 fn pictures(page: &mut Page, findings: &[&Finding]) {
-    // The findings share a subject, so the fullest picture of it serves them all.
-    let subject = findings
-        .iter()
-        .filter_map(|finding| finding.excerpts.first())
-        .min_by_key(|picture| Reverse(picture.labels.len()));
     let mut drawn = Vec::new();
-    for picture in subject.into_iter().chain(findings.iter().flat_map(|finding| finding.excerpts.iter().skip(1))) {
+    for picture in excerpts(findings) {
         let repeats = |earlier: &&Excerpt| {
             let same_start = earlier.name == picture.name && earlier.first_line == picture.first_line;
             earlier.text == picture.text || same_start && earlier.text.starts_with(&picture.text)
@@ -81,12 +71,11 @@ pub fn tell(page: &mut Page, story: &Story<'_>) {
 fn alike(page: &mut Page, story: &Story<'_>) {
     page.field(story.lead().severity.into(), "also", &format!("{} more like this:", story.alike.len()));
     let shown = page.room(story.alike.len(), MOST_ALIKE_NAMED);
-    for finding in &story.alike[..shown] {
-        let beside = story.beside.iter().filter(|other| other.address == finding.address);
-        let acceptable = [finding].into_iter().chain(beside).filter(|own| own.accept.is_some());
+    for findings in &story.alike[..shown] {
+        let acceptable = findings.iter().filter(|own| own.accept.is_some());
         let prints: Vec<_> = acceptable.map(|own| own.fingerprint.as_str()).collect();
         let prints = if prints.is_empty() { String::new() } else { format!("  ({})", prints.join(", ")) };
-        page.line(&format!("{:9}{}{prints}", "", finding.address.as_deref().unwrap_or_default()));
+        page.line(&format!("{:9}{}{prints}", "", findings[0].address.as_deref().unwrap_or_default()));
     }
     page.rest(9, story.alike.len() - shown);
 }
