@@ -9,9 +9,8 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde_json::{Value, json};
+use support::repo::FORMATS;
 use support::{Run, planlint, root};
-
-const FORMATS: [&str; 8] = ["text", "json", "markdown", "sarif", "github", "gitlab", "junit", "atlantis"];
 
 /// Every recorded Terraform or OpenTofu plan.
 fn recorded() -> Vec<Value> {

@@ -9,10 +9,10 @@ use std::path::Path;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 use serde_json::{Value, json};
+use support::repo::FORMATS;
 use support::{case, change, command, finish, plan, planlint, root, sketch};
 use tempfile::TempDir;
 
-const FORMATS: [&str; 8] = ["text", "json", "markdown", "github", "sarif", "gitlab", "junit", "atlantis"];
 const HOSTILE: [&str; 16] = [
     "</details><img src=x>",
     "@team",
